@@ -1,0 +1,1 @@
+"""Text in, view out. Nothing here does I/O, reads a clock or imports another subpackage."""

@@ -1,0 +1,51 @@
+"""The kinds of output that have a view. A new kind is one module here and one entry in `ORDER`."""
+
+from collections.abc import Collection, Iterator
+from importlib import import_module
+from typing import Protocol, cast
+
+from tokenless.compress.view import ContentType, Draft, Output
+
+ORDER = (
+    "json_document",
+    "json_lines",
+    "html",
+    "xml",
+    "diff",
+    "search",
+    "test_run",
+    "build",
+    "log",
+    "trace",
+    "listing",
+    "source",
+    "yaml",
+    "delimited",
+    "fixed_width",
+    "plain",
+)
+"""The most exacting recognisers come first. A module is imported only when the ones before it have declined."""
+
+
+class Kind(Protocol):
+    """What a module of this package provides."""
+
+    CONTENT_TYPE: ContentType
+    DATA_FILE: bool
+    """Whether a file of this kind is data, which may be shortened even when a command printed it."""
+
+    def recognises(self, output: Output) -> bool:
+        """A quick look at a bounded sample, whatever the size of the text."""
+
+    def draft(self, output: Output) -> Draft | None:
+        """The view; the text itself if it must stay exact; or None to leave it to the next kind."""
+
+
+def recognising(output: Output, disabled: Collection[str] = ()) -> Iterator[Kind]:
+    """The kinds that recognise `output`, best first."""
+    for name in ORDER:
+        kind = cast(Kind, import_module(f"{__name__}.{name}"))
+        if kind.recognises(output):
+            if name in disabled:
+                return
+            yield kind

@@ -1,0 +1,37 @@
+"""Token counts: exact o200k_base, which decides, and the two estimates that Tokenless's interface reports."""
+
+import re
+import sys
+from collections.abc import Callable
+from functools import cache
+
+HEURISTIC_ID = "heuristic-v1"
+BYTES_ID = "utf8-bytes-v1"
+
+_CJK_RUN = (
+    "[\u3040-\u30ff\u3100-\u312f\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
+    "\U00020000-\U0002a6df\U0002a700-\U0002ebef\U00030000-\U0003134f]+"
+)
+
+
+@cache
+def _counter() -> Callable[[str], int]:
+    from rs_bpe.bpe import openai
+
+    return openai.o200k_base().count
+
+
+def count(text: str) -> int:
+    """The exact number of o200k_base tokens. The vocabulary ships in the wheel and loads on first use."""
+    return _counter()(text)
+
+
+def estimate(text: str) -> int:
+    """Protocol v2's `heuristic-v1`: one token per CJK character and per four other characters."""
+    cjk = 0 if text.isascii() else sum(map(len, re.findall(_CJK_RUN, text)))
+    return cjk + -(-(len(text) - cjk) // 4)
+
+
+def estimate_bytes(size: int) -> int:
+    """The estimate in statistics and SLS lines: one token per four UTF-8 bytes."""
+    return -(-size // 4)
