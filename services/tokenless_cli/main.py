@@ -1,0 +1,60 @@
+"""The entry point. Only the command that was asked for is imported, since an agent waits for every start."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from tokenless import __version__
+from tokenless.errors import InvalidInputError, TokenlessError
+from tokenless_cli.console import Console
+
+COMMANDS = {
+    "filter": "print the best view of any text",
+    "retrieve": "print a stashed original, or a part of it",
+    "stats": "report the savings, and control their recording",
+    "compress": "answer one Protocol v2 request",
+    "compress-response": "shrink a JSON response, keeping it JSON",
+    "compress-schema": "shrink tool schemas, keeping them valid",
+    "compress-toon": "encode JSON as TOON",
+    "decompress-toon": "decode TOON to JSON",
+    "env-check": "answer Tokenless's tool-readiness hook, which checks nothing",
+}
+
+
+def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
+    """The parser, with the flags of the `wanted` commands."""
+    parser = argparse.ArgumentParser(prog="tokenless", description="Cut what LLM agents pay for tool output.")
+    parser.add_argument("-V", "--version", action="version", version=f"tokenless {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name in wanted:
+            module = import_module(f"tokenless_cli.commands.{name.replace('-', '_')}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def run(argv: Sequence[str], console: Console) -> int:
+    """Run one command and return its exit status: 2 if the request is at fault, 1 for any other failure."""
+    args = build_parser(argv[:1]).parse_args(argv)
+    try:
+        return args.run(args, console) or 0
+    except TokenlessError as error:
+        console.tell(f"Error: {error}")
+        return 2 if isinstance(error, InvalidInputError) else 1
+
+
+def main() -> int:
+    """Run the process's own command line."""
+    try:
+        status = run(sys.argv[1:], Console(sys.stdin.buffer, sys.stdout.buffer, sys.stderr.buffer, os.environ))
+        sys.stdout.flush()
+    except BrokenPipeError:  # as in `| head`; without the redirection Python complains again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    return status
