@@ -1,0 +1,151 @@
+"""Stack traces of any language, with recursion said once and library frames counted."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from itertools import groupby
+from typing import NamedTuple
+
+from tokenless.compress.view import omitted
+
+FRAME = r"""
+    [ |]*+(?P<outermost_first>File\ "[^"\n]++",\ line\ \d|[^\s:]++:\d++:\ in\ [\w<])    # Python, pytest
+  | [ \t]++at\ \S.*(?:\)|:\d++|:line\ \d++|\.jar:[^\]\n]{0,40}\]|na\])$                 # Node, JVM, .NET
+  | \ *+❯\ .*:\d++$                                                                     # Vitest
+  | [ \t]*+(?:from\ |\#\ )?(?:<internal:)?[^\s:]++:\d++:in\ [`'][^'\n]*+'$              # Ruby
+  | \ *+\#\d++\ ++(?:0x[0-9a-f]++\ |[^\s(]++\(\d++\):\ |\[internal)                     # gdb, sanitizers, PHP
+  | \ ++(?P<numbered>\d++):\ ++(?:0x[0-9a-f]++\ -\ |<.*>::|[a-z_][\w:{}<>]*+$)          # Rust
+  | \t(?P<place>\S+\.(?:go|s)):\d++(?:\ \+0x[0-9a-f]++|$)                               # Go, under its function
+"""
+"""A line that marks a frame, for `re.VERBOSE`."""
+
+# Each alternative captures the name by which a reader knows the library.
+_LIBRARY = r"""
+    (?:site-packages|dist-packages|node_modules(?![/\\]\.pnpm)|/vendor|/gems(?!/\d)|/registry/src/[^/]++)[/\\](@?[\w-]++)
+  | /pkg/mod/(?:[^/@\s]++/){0,3}([^/@\s]++)@
+  | /lib/(python|ruby)[\d./] | <(frozen|internal)[ :] | [ (](node):[a-z] | /(rustc)/ | /(libc)[.-] | \ __(libc)_
+  | (?:/go[\w.@-]{0,40}+|/libexec)/src/(runtime|testing|net|sync|reflect|internal|os|io|bufio|syscall|database)/
+  | \d:\ (?:0x\w++\ -\ )?<?(std|core|alloc|tokio)::
+  | at\ (?:[\w.@-]{0,60}+//?)?(?:
+        (java|javax|jakarta|jdk|sun|kotlinx?|scala|junit|reactor|System|Microsoft|Xunit|NUnit)\.
+      | (?:org|com|io)\.(junit|testng|opentest4j|assertj|mockito|gradle|apache|springframework|hibernate|eclipse
+                        |sun|fasterxml|netty|codehaus)\.)
+"""
+_LONGEST_CYCLE = 30
+_KEPT_WITHOUT_OWN_CODE = 4
+_NAMES_SHOWN = 5
+
+
+class _Frame(NamedTuple):
+    lines: tuple[str, ...]
+    identity: str
+    """The frame's text without its number or addresses, which differ at each turn of a recursion."""
+
+
+@cache
+def _patterns() -> tuple[re.Pattern[str], re.Pattern[str], re.Pattern[str]]:
+    varying = r"^ *+#?\d++|0x[0-9a-f]++"
+    return re.compile(FRAME, re.VERBOSE), re.compile(_LIBRARY, re.VERBOSE), re.compile(varying)
+
+
+def fold_frames(lines: list[str]) -> list[str]:
+    """`lines` with each stack trace among them shortened. Messages, and the frames of the user's own code, all stay."""
+    folded: list[str] = []
+    done = 0
+    for start, end, frames, outermost_first in _stacks(lines):
+        folded += lines[done:start]
+        folded += _fold_stack(frames, outermost_first)
+        done = end
+    return folded + lines[done:]
+
+
+def _stacks(lines: list[str]) -> Iterator[tuple[int, int, list[_Frame], bool]]:
+    """Each unbroken series of frames: where it starts and ends, its frames, and their order."""
+    marker, _, varying = _patterns()
+    frames: list[_Frame] = []
+    start = end = 0
+    outermost_first = False
+    for index, match in enumerate(map(marker.match, lines)):
+        if match is None or index < end:
+            continue
+        first = index - 1 if match["place"] and index > end else index
+        if first > end or not frames:
+            if frames:
+                yield start, end, frames, outermost_first
+            frames, start, outermost_first = [], first, bool(match["outermost_first"])
+        end = index + 1
+        if match["outermost_first"] or match["numbered"]:
+            depth = match.end("numbered") if match["numbered"] else _indent(lines[index])
+            while end < len(lines) and _indent(lines[end]) > depth:
+                end += 1
+        text = "\n".join(lines[first:end])
+        frames.append(_Frame(tuple(lines[first:end]), text if outermost_first else varying.sub("", text)))
+    if frames:
+        yield start, end, frames, outermost_first
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" |"))
+
+
+def _fold_stack(frames: list[_Frame], outermost_first: bool) -> Iterator[str]:
+    first = frames[0].lines[0]
+    indent = first.removesuffix(first.lstrip(" \t|"))
+    pieces = list(_cycles(frames))
+    for number, (piece, repeats) in enumerate(pieces):
+        if repeats:
+            yield from (line for frame in piece for line in frame.lines)
+            subject = "frame" if len(piece) == 1 else f"{len(piece)} frames"
+            yield f"{indent}[previous {subject} repeated {repeats} more times]"
+        else:
+            innermost = number == (len(pieces) - 1 if outermost_first else 0)
+            yield from _without_libraries(piece, indent, innermost, outermost_first)
+
+
+def _cycles(frames: list[_Frame]) -> Iterator[tuple[list[_Frame], int]]:
+    """The stack in pieces, each with the number of times that it is repeated straight afterwards."""
+    identities = [frame.identity for frame in frames]
+    last_seen: dict[str, int] = {}
+    done = index = 0
+    while index < len(frames):
+        start = last_seen.get(identities[index], -1)
+        last_seen[identities[index]] = index
+        period, repeats = index - start, 0
+        if start >= done and period <= _LONGEST_CYCLE:
+            cycle = identities[start:index]
+            while identities[index + repeats * period : index + (repeats + 1) * period] == cycle:
+                repeats += 1
+        if repeats < 2:
+            index += 1
+            continue
+        if start > done:
+            yield frames[done:start], 0
+        yield frames[start:index], repeats
+        done = index = index + repeats * period
+    if done < len(frames):
+        yield frames[done:], 0
+
+
+def _without_libraries(frames: list[_Frame], indent: str, innermost: bool, outermost_first: bool) -> Iterator[str]:
+    libraries = [_library(frame) for frame in frames]
+    if innermost:
+        # Where it was raised, and the call by which the user's code entered the library, explain the message.
+        outwards = range(len(frames))[:: -1 if outermost_first else 1]
+        own = next((depth for depth, index in enumerate(outwards) if not libraries[index]), None)
+        for index in outwards[:_KEPT_WITHOUT_OWN_CODE] if own is None else (outwards[0], outwards[max(own - 1, 0)]):
+            libraries[index] = ""
+    for hidden, group in groupby(zip(frames, libraries, strict=True), lambda pair: bool(pair[1])):
+        run = list(group)
+        if hidden and (len(run) > 1 or len(run[0][0].lines) > 1):
+            names = list(dict.fromkeys(name for _, name in run))
+            listed = ", ".join(names[:_NAMES_SHOWN]) + (", ..." if len(names) > _NAMES_SHOWN else "")
+            yield f"{indent}{omitted(len(run), 'library frame')[:-1]}: {listed}]"
+        else:
+            yield from (line for frame, _ in run for line in frame.lines)
+
+
+def _library(frame: _Frame) -> str:
+    # A Python frame goes on to quote source, which says nothing of where the frame is.
+    quotes_source = len(frame.lines) > 1 and frame.lines[1].lstrip(" ")[:3] != "at " and frame.lines[1][0] != "\t"
+    match = _patterns()[1].search(frame.lines[0] if quotes_source else "\n".join(frame.lines))
+    return match[match.lastindex or 0] if match else ""
