@@ -1,0 +1,59 @@
+"""Text from a tool that no other kind knows. Only general folds apply, and only plain noise is left out."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+
+from tokenless.compress import signals
+from tokenless.compress.fold import fold_lines
+from tokenless.compress.view import AppliedOperation, ContentType, Draft, Output, omitted
+
+CONTENT_TYPE = ContentType.PLAIN_TEXT
+DATA_FILE = False
+
+_MIN_NOISE_RUN = 30
+_KEPT_AT_EACH_END = 3
+_MIN_SAVING = 0.15
+"""Below this share, the tool's own lines are worth more than the tokens."""
+_NUMBERS_AND_BARS = b"0123456789#=>.*- "
+
+
+def recognises(output: Output) -> bool:
+    """Any text."""
+    return True
+
+
+def draft(output: Output) -> Draft:
+    """The text with its repeats folded, or as it is if that saves little."""
+    lines = output.text.split("\n")
+    kept = list(_without_noise(output.text, lines)) if output.may_omit else lines
+    text = "\n".join(fold_lines(kept))
+    if len(text) > len(output.text) * (1 - _MIN_SAVING):
+        return Draft(output.text, (), lossless=True)
+    return Draft(text, (AppliedOperation.BUILD_LOG_REDUCTION,), lossless=kept == lines)
+
+
+def _without_noise(text: str, lines: list[str]) -> Iterator[str]:
+    """`lines`, less the middle of each long run that only counts upwards or downwards."""
+    shapes = text.encode(errors="replace").translate(None, _NUMBERS_AND_BARS).split(b"\n")
+    at = 0
+    for _, same in groupby(shapes):
+        run = lines[at : at + len(list(same))]
+        at += len(run)
+        if len(run) >= _MIN_NOISE_RUN and _is_progress(run):
+            gap = omitted(len(run) - 2 * _KEPT_AT_EACH_END, "similar line")
+            run[_KEPT_AT_EACH_END:-_KEPT_AT_EACH_END] = [gap]
+        yield from run
+
+
+def _is_progress(run: list[str]) -> bool:
+    """Whether the lines are a sentence around a counter. Settings, names and measurements are data, and stay."""
+    first = run[0]
+    if len(first.split()) < 2 or not re.search(r"[^\W\d]{3}", first) or signals.severity(re.sub(r"\d", "1", first)):
+        return False
+    if len(set(run)) == 1:
+        return False
+    if re.search(r"\d ?%.*(?:ETA|eta|/s|\d/\d)|\d ?(?:/|of) ?\d.*\d ?%|[#=]{5}", run[-1][:300]):
+        return True
+    columns = zip(*([int(number) for number in re.findall(r"\d{1,18}", line)] for line in run), strict=False)
+    return all(len({b - a for a, b in pairwise(column)}) == 1 for column in columns)
