@@ -1,0 +1,77 @@
+"""How scalars, keys and paths are spelled.
+
+Spaces separate everything, because a space joins the next word's token and a comma, tab or bar does not.
+"""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import groupby
+from json.encoder import encode_basestring
+
+Path = tuple[str, ...]
+"""The steps to a field, each already spelled: `name`, `"a.b"`, `[0]` or `(json)`."""
+
+ABSENT = "-"
+"""The cell of a record that lacks the field."""
+
+COVERED = ""
+"""The cell of a field that another column speaks for in this row, such as `user.name` where `user=null`."""
+
+EMBEDDED = "(json)"
+"""The step from a string into the JSON that it holds."""
+
+_CONTROL = r"\x00-\x1f\x7f\x85\u2028\u2029"
+_BARE_KEY = re.compile(rf'[^\s{_CONTROL}"`=.{{}}\[\]()]+').fullmatch
+_BARE_STRING = re.compile(
+    rf'(?!(?:-|null|true|false|-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)\Z|[#`]|\w+=)[^\s{_CONTROL}"{{}}\[\]]+'
+).fullmatch
+_BARE_TEXT = re.compile(rf'(?!-\Z|[#`"])[^\s{_CONTROL}]+').fullmatch
+_NEEDS_ESCAPES = re.compile(rf"[`{_CONTROL}]").search
+
+
+@lru_cache(4096)
+def key(name: str) -> str:
+    """A key, quoted only if it could be taken for a path or for punctuation."""
+    return name if _BARE_KEY(name) else encode_basestring(name)
+
+
+def string(value: str) -> str:
+    """A JSON string, quoted only if it could be taken for another type or for more than one value."""
+    return value if _BARE_STRING(value) else encode_basestring(value)
+
+
+def text(value: str) -> str:
+    """A cell of a table that has no types. Backticks keep quotes and backslashes as the tool printed them."""
+    if _BARE_TEXT(value):
+        return value
+    if ('"' in value or "\\" in value) and not _NEEDS_ESCAPES(value):
+        return f"`{value}`"
+    return encode_basestring(value)
+
+
+def dotted(path: Path) -> str:
+    """`a.b[0].c`."""
+    return "".join([step if step[0] == "[" else "." + step for step in path]).removeprefix(".")
+
+
+def fields(pairs: Iterable[tuple[Path, str]], depth: int = 0) -> str:
+    """`a=1 b{c=2 d.e=3}`: neighbours share their parent's name. A field with no text is only named."""
+    parts = []
+    for step, group in groupby(pairs, lambda pair: pair[0][depth]):
+        members = list(group)
+        if len(members[0][0]) == depth + 1:
+            value = members.pop(0)[1]
+            parts.append(f"{step}={value}" if value else step)
+        if members:
+            inner = fields(members, depth + 1)
+            if members[0][0][depth + 1] != members[-1][0][depth + 1] or _forks(members, depth + 1):
+                parts.append(f"{step}{{{inner}}}")
+            else:
+                parts.append(step + inner if inner[0] == "[" else f"{step}.{inner}")
+    return " ".join(parts)
+
+
+def _forks(members: list[tuple[Path, str]], depth: int) -> bool:
+    """Whether a field is listed beside its own subfields, which makes two parts of one step."""
+    return len(members) > 1 and len(members[0][0]) == depth + 1
