@@ -6,6 +6,7 @@ from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
+from tokenless.compress.repeats import cycles
 from tokenless.compress.view import omitted
 
 FRAME = r"""
@@ -21,9 +22,10 @@ FRAME = r"""
 
 # Each alternative captures the name by which a reader knows the library.
 _LIBRARY = r"""
-    (?:site-packages|dist-packages|node_modules(?![/\\]\.pnpm)|/vendor|/gems(?!/\d)|/registry/src/[^/]++)[/\\](@?[\w-]++)
+    (?:site-packages|dist-packages|node_modules|/vendor|/gems(?!/\d)|/registry/src/[^/]++)[/\\](@?[\w-]++)
   | /pkg/mod/(?:[^/@\s]++/){0,3}([^/@\s]++)@
-  | /lib/(python|ruby)[\d./] | <(frozen|internal)[ :] | [ (](node):[a-z] | /(rustc)/ | /(libc)[.-] | \ __(libc)_
+  | /lib/(python|ruby)[\d.]*+/(?!site-|dist-|gems) | <(frozen|internal)[ :] | [ (](node):[a-z] | /(rustc)/
+  | /(libc)[.-] | \ __(libc)_
   | (?:/go[\w.@-]{0,40}+|/libexec)/src/(runtime|testing|net|sync|reflect|internal|os|io|bufio|syscall|database)/
   | \d:\ (?:0x\w++\ -\ )?<?(std|core|alloc|tokio)::
   | at\ (?:[\w.@-]{0,60}+//?)?(?:
@@ -31,7 +33,6 @@ _LIBRARY = r"""
       | (?:org|com|io)\.(junit|testng|opentest4j|assertj|mockito|gradle|apache|springframework|hibernate|eclipse
                         |sun|fasterxml|netty|codehaus)\.)
 """
-_LONGEST_CYCLE = 30
 _KEPT_WITHOUT_OWN_CODE = 4
 _NAMES_SHOWN = 5
 
@@ -91,39 +92,15 @@ def _indent(line: str) -> int:
 def _fold_stack(frames: list[_Frame], outermost_first: bool) -> Iterator[str]:
     first = frames[0].lines[0]
     indent = first.removesuffix(first.lstrip(" \t|"))
-    pieces = list(_cycles(frames))
-    for number, (piece, repeats) in enumerate(pieces):
+    for start, end, repeats in cycles([frame.identity for frame in frames]):
+        piece = frames[start:end]
         if repeats:
             yield from (line for frame in piece for line in frame.lines)
             subject = "frame" if len(piece) == 1 else f"{len(piece)} frames"
             yield f"{indent}[previous {subject} repeated {repeats} more times]"
         else:
-            innermost = number == (len(pieces) - 1 if outermost_first else 0)
+            innermost = end == len(frames) if outermost_first else start == 0
             yield from _without_libraries(piece, indent, innermost, outermost_first)
-
-
-def _cycles(frames: list[_Frame]) -> Iterator[tuple[list[_Frame], int]]:
-    """The stack in pieces, each with the number of times that it is repeated straight afterwards."""
-    identities = [frame.identity for frame in frames]
-    last_seen: dict[str, int] = {}
-    done = index = 0
-    while index < len(frames):
-        start = last_seen.get(identities[index], -1)
-        last_seen[identities[index]] = index
-        period, repeats = index - start, 0
-        if start >= done and period <= _LONGEST_CYCLE:
-            cycle = identities[start:index]
-            while identities[index + repeats * period : index + (repeats + 1) * period] == cycle:
-                repeats += 1
-        if repeats < 2:
-            index += 1
-            continue
-        if start > done:
-            yield frames[done:start], 0
-        yield frames[start:index], repeats
-        done = index = index + repeats * period
-    if done < len(frames):
-        yield frames[done:], 0
 
 
 def _without_libraries(frames: list[_Frame], indent: str, innermost: bool, outermost_first: bool) -> Iterator[str]:

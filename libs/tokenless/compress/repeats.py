@@ -1,0 +1,65 @@
+"""Lines that come again, straight away or later on, said once. Nothing is lost."""
+
+from collections.abc import Iterator, Sequence
+
+NOTE = r"\[(?:previous \d+ lines repeated \d+ more times|then the same \d+ lines as after this line's first use)\]"
+
+_LONGEST_CYCLE = 60
+_MIN_SAVED_CHARS = 140
+
+
+def cycles(items: Sequence[str]) -> Iterator[tuple[int, int, int]]:
+    """`items` in slices: the start, the end, and how many more times the slice follows itself (none, or 2 and up)."""
+    last_seen: dict[str, int] = {}
+    done = index = 0
+    while index < len(items):
+        start = last_seen.get(items[index], -1)
+        last_seen[items[index]] = index
+        period, repeats = index - start, 0
+        if start >= done and period <= _LONGEST_CYCLE:
+            cycle = items[start:index]
+            while items[index + repeats * period : index + (repeats + 1) * period] == cycle:
+                repeats += 1
+        if repeats < 2:
+            index += 1
+            continue
+        if start > done:
+            yield done, start, 0
+        yield start, index, repeats
+        done = index = index + repeats * period
+    if done < len(items):
+        yield done, len(items), 0
+
+
+def fold_cycles(lines: list[str]) -> list[str]:
+    """Count each group of several lines that follows itself again and again."""
+    folded: list[str] = []
+    for start, end, repeats in cycles(lines):
+        group = lines[start:end]
+        if repeats and len(group) > 1 and repeats * sum(map(len, group)) > _MIN_SAVED_CHARS:
+            folded += [*group, f"[previous {len(group)} lines repeated {repeats} more times]"]
+        else:
+            folded += group * (repeats + 1)
+    return folded
+
+
+def fold_blocks(lines: list[str]) -> list[str]:
+    """Cut each block that was seen before to its first line. The block referred to is always there in full."""
+    folded: list[str] = []
+    first_use: dict[str, int] = {}
+    index = 0
+    while index < len(lines):
+        line = lines[index]
+        earlier = first_use.setdefault(line, len(folded)) + 1
+        folded.append(line)
+        index = end = index + 1
+        if earlier == len(folded) or len(line.strip()) < 12:  # too short to be found again by eye
+            continue
+        while end < len(lines) and earlier < len(folded) - 1 and folded[earlier] == lines[end]:
+            if lines[end].lstrip().startswith("[") and lines[end].endswith("]"):  # a note is not a line to count
+                break
+            earlier, end = earlier + 1, end + 1
+        if end - index > 1 and sum(map(len, lines[index:end])) > _MIN_SAVED_CHARS:
+            folded.append(f"[then the same {end - index} lines as after this line's first use]")
+            index = end
+    return folded

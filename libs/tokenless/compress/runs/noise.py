@@ -1,0 +1,126 @@
+"""Passing tests and progress, counted. Whatever a failure or an unfinished run needs of them stays."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+
+from tokenless.compress import signals
+from tokenless.compress.runs import shapes
+
+_TEST, _SUITE, _PROGRESS = "passing test", "passing suite", "progress line"
+_START = "start"
+_FILLER = "filler"
+"""Blank lines, headings and timings, which go uncounted with the lines that they belong to."""
+
+_MIN_PASSING = 10
+"""Whoever runs fewer tests than this wants to see their names."""
+_MIN_SAVED_CHARS = 60
+_LONG_RUN = 12
+_NAME = r"[^\s/]*+/\S++|(?<!\S)[\w+.]++(?:[-_][\w+.]++)++(?!\S)"
+
+
+def count_noise(lines: list[str]) -> list[str]:
+    """`lines` with each run of passing tests and progress lines replaced by a count."""
+    roles = _roles(lines)
+    counted: list[str] = []
+    start = 0
+    for noisy, group in groupby(roles, bool):
+        end = start + len(list(group))
+        if noisy:
+            counted += _count_run(lines[start:end], roles[start:end], lines[end : end + 2])
+        else:
+            counted += lines[start:end]
+        start = end
+    return counted
+
+
+def _roles(lines: list[str]) -> list[str]:
+    """What each line is, or "" if it has to stay."""
+    known = shapes.matcher(
+        f"(?P<suite>{shapes.PASSING_SUITE})",
+        f"(?P<test>{shapes.PASSING_TEST}|{shapes.PASSING_DOTS})",
+        f"(?P<start>{shapes.TEST_START})",
+        f"(?P<progress>{shapes.PROGRESS}|{shapes.METER})",
+        f"(?P<command>{shapes.COMMAND})",
+        r"(?P<filler>\s*+$)",
+    )
+    names = {"suite": _SUITE, "test": _TEST, "progress": _PROGRESS}
+    groups = [(match and match.lastgroup) or "" for match in map(known.match, lines)]
+    roles = [names.get(group, group) for group in groups]
+    _settle_progress(lines, roles)
+    if sum(_tally(lines, roles)[unit] for unit in (_TEST, _SUITE)) < _MIN_PASSING:
+        return [role if role in (_PROGRESS, _FILLER) else "" for role in roles]
+    _mark_timings(lines, roles)
+    _mark_headings(lines, roles)
+    return roles
+
+
+def _settle_progress(lines: list[str], roles: list[str]) -> None:
+    """A command is progress once its options have been seen. No line that reports trouble is."""
+    seen: set[tuple[str, ...]] = set()
+    for index, role in enumerate(roles):
+        if role == "command":
+            program, *words = lines[index].split()
+            options = (re.sub(r"\d+", "", program), *(word for word in words if word[0] == "-"))
+            roles[index] = _PROGRESS if options in seen else ""
+            seen.add(options)
+    progress = [index for index, role in enumerate(roles) if role == _PROGRESS]
+    text = "\n".join([lines[index] for index in progress])
+    for level in (signals.Severity.FAILURE, signals.Severity.WARNING):
+        for number in signals.reporting_lines(text, level):
+            # A package called http-errors, or the option -Werror, reports nothing.
+            if signals.severity(re.sub(rf"(?<!\S)(?:-\S++|{_NAME})", "", lines[progress[number]])):
+                roles[progress[number]] = ""
+
+
+def _mark_timings(lines: list[str], roles: list[str]) -> None:
+    """TAP follows a result with a block of details, which for a pass holds only its duration."""
+    detail = shapes.matcher(r"\ ++(?:---|\.\.\.|duration_ms:\ [\d.]++|type:\ '\w++'|1\.\.\d++)$")
+    for index in range(1, len(lines)):
+        if not roles[index] and roles[index - 1] in (_TEST, _FILLER) and detail.match(lines[index]):
+            roles[index] = _FILLER if lines[index - 1].strip() else ""
+
+
+def _mark_headings(lines: list[str], roles: list[str]) -> None:
+    """An indented heading goes with its tests if all of them passed."""
+    kept_depth = next_depth = -1  # of the nearest line below that stays, and of the noise straight below
+    for index in reversed(range(len(lines))):
+        line = lines[index]
+        depth = len(line) - len(line.lstrip(" "))
+        if roles[index]:
+            next_depth = depth if roles[index] == _TEST else -1
+        elif kept_depth <= depth == next_depth - 2 > 0 and not signals.severity(line):
+            roles[index], next_depth = _FILLER, depth
+        else:
+            kept_depth, next_depth = depth, -1
+
+
+def _count_run(run: list[str], roles: list[str], following: list[str]) -> Iterator[str]:
+    solid = [index for index, line in enumerate(run) if line.strip()]
+    if not solid:
+        yield from run
+        return
+    first, last = solid[0], solid[-1]
+    long_progress = roles.count(_PROGRESS) >= _LONG_RUN
+    start = first + 1 if long_progress and roles[first] == _PROGRESS else first
+    # The last line says how far a killed run got, or whose output or failure comes next.
+    needed = not following or roles[last] == _START
+    needed |= roles[last] == _PROGRESS and (long_progress or signals.is_failure("\n".join(following)))
+    end = last if needed else last + 1
+    if sum(map(len, run[start:end])) < _MIN_SAVED_CHARS:
+        yield from run
+        return
+    tally = _tally(run[start:end], roles[start:end])
+    counts = [(tally[unit], unit) for unit in (_SUITE, _TEST, _PROGRESS) if tally[unit]] or [(end - start, _PROGRESS)]
+    yield from run[:start]
+    yield f"[{', '.join(f'{n} {unit}' + 's' * (n > 1) for n, unit in counts)} omitted]"
+    yield from run[end:]
+
+
+def _tally(lines: list[str], roles: list[str]) -> Counter[str]:
+    tally = Counter(roles)
+    dotted = shapes.matcher(shapes.PASSING_DOTS).match
+    if tally[_TEST]:
+        tally[_TEST] += sum(len(match["dots"]) - 1 for match in map(dotted, lines) if match)
+    return tally
