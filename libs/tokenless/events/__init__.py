@@ -1,0 +1,1 @@
+"""Events, and the places where they are kept. None of them can hold tool output."""

@@ -1,0 +1,67 @@
+"""What every event starts with: its identity, time, attribution and trace context."""
+
+import os
+import re
+import time
+from collections.abc import Sequence
+
+from tokenless.compress.markers import stash_key
+from tokenless.compress.tokens import estimate_bytes
+from tokenless.v1.events_pb2 import Event, Text
+
+_MAX_ID_BYTES = 256
+_MAX_TRACE_CHARS = 512  # what W3C Trace Context asks every vendor to carry
+_TRACEPARENT = r"(?!ff)([0-9a-f]{2})-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-f]{16})-[0-9a-f]{2}(-[ -~]*)?"
+
+
+def new_event(
+    agent_id: str,
+    session_id: str | None,
+    tool_use_id: str | None,
+    *,
+    traceparents: Sequence[str] = (),
+    tracestate: str = "",
+) -> Event:
+    """An event of this process and this moment, with the first valid traceparent. The caller adds the fact."""
+    now = time.time_ns()
+    traceparent = next(filter(trace_ids, traceparents), "")
+    carried = traceparent and len(tracestate) <= _MAX_TRACE_CHARS and tracestate.isascii() and "\0" not in tracestate
+    return Event(
+        id=f"{now:016x}{os.urandom(8).hex()}",  # time first, so that an index of ids grows at one end
+        time_unix_nano=now,
+        traceparent=traceparent,
+        tracestate=tracestate if carried else "",
+        agent_id=safe_id(agent_id),
+        session_id=safe_id(session_id) if session_id else None,
+        tool_use_id=safe_id(tool_use_id) if tool_use_id else None,
+        source_pid=os.getpid(),
+    )
+
+
+def describe(data: bytes, exact_tokens: int | None = None) -> Text:
+    """The size and identity of `data`."""
+    key = stash_key(data)
+    return Text(
+        bytes=len(data),
+        estimated_tokens=estimate_bytes(len(data)),
+        exact_tokens=exact_tokens,
+        key=key,
+        link=stash_key(data[:-1]) if data.endswith(b"\n") else key,
+    )
+
+
+def safe_id(text: str) -> str:
+    """`text` if every store can hold and index it; otherwise its start, and a hash that keeps it distinct."""
+    storable = text.encode(errors="replace").replace(b"\0", b"?")
+    if len(storable) <= _MAX_ID_BYTES and storable.decode() == text:
+        return text
+    suffix = "~" + stash_key(text.encode(errors="surrogatepass"))
+    return storable[: _MAX_ID_BYTES - len(suffix)].decode(errors="ignore") + suffix
+
+
+def trace_ids(traceparent: str) -> tuple[str, str] | None:
+    """The trace id and span id of a valid W3C traceparent."""
+    found = 0 < len(traceparent) <= _MAX_TRACE_CHARS and re.fullmatch(_TRACEPARENT, traceparent)
+    if not found or (found[1] == "00" and found[4]):  # only later versions may add fields
+        return None
+    return found[2], found[3]

@@ -1,0 +1,52 @@
+"""Records events on an agent's path, where nothing may take long."""
+
+import threading
+
+from tokenless.errors import StoreBusyError
+from tokenless.settings import Settings, Warn
+from tokenless.stats import sls
+from tokenless.stats.sqlite import SqliteStore
+from tokenless.v1.events_pb2 import Event
+
+_WAIT_SECONDS = 0.02
+_SPOOLED_PER_CALL = 64
+
+
+class Ledger:
+    """Writes to `stats.db` and the SLS file, as far as the settings allow. Threads may share one."""
+
+    def __init__(self, settings: Settings, warn: Warn) -> None:
+        path = settings.stats_db if settings.stats else None
+        self._store = SqliteStore(path, warn, _WAIT_SECONDS) if path else None
+        self._sls_path = settings.sls_path if settings.sls else None
+        self._warn = warn
+        self._turn = threading.Lock()
+
+    def record(self, event: Event) -> None:
+        """Keep `event`. After a `StoreError` it is recorded nowhere, so its saving must not be taken."""
+        if self._store and not self._append(self._store, event):
+            self._store.spool.add(event)
+        if self._sls_path and (line := sls.line(event)):
+            try:
+                sls.append(self._sls_path, line)
+            except (FileNotFoundError, NotADirectoryError):
+                pass  # no collector runs here
+            except OSError as error:
+                self._warn(f"no SLS line was written to {self._sls_path}: {error.strerror or error}")
+
+    def close(self) -> None:
+        """Release the database."""
+        if self._store:
+            self._store.close()
+
+    def _append(self, store: SqliteStore, event: Event) -> bool:
+        # Threads would otherwise queue, and each wait out another process's lock in turn.
+        if not self._turn.acquire(timeout=_WAIT_SECONDS):
+            return False
+        try:
+            store.take_in(store.spool.waiting(_SPOOLED_PER_CALL), [event])
+        except StoreBusyError:
+            return False
+        finally:
+            self._turn.release()
+        return True

@@ -1,0 +1,233 @@
+"""The tables that reports read: `calls`, a row per event, and `totals`, their running sums.
+
+Two columns of a call depend on other calls. Each is defined by event time alone, and set again when a late event
+lands before it, so the tables come out the same in whatever order the events arrive.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tokenless.events.envelope import trace_ids
+from tokenless.events.journal import Entry
+from tokenless.events.sql import Sql
+from tokenless.stats.figures import RECORDS, series
+
+RETRIEVE = "retrieve"
+
+
+class Call(NamedTuple):
+    """A row of `calls`. A retrieval has its outcome as `disposition`, and what it returned as `emitted_tokens`."""
+
+    seq: int
+    record_id: int | None
+    event_id: str
+    time_ns: int
+    agent_id: str
+    session_id: str
+    """Empty if there is none, so that the stages of a tool use still match."""
+    tool_use_id: str | None
+    trace_id: str | None
+    source_pid: int | None
+    operation: str
+    disposition: str
+    emitted_tokens: int
+    before_link: str | None
+    emitted_link: str | None = None
+    dry_run: int = 0
+    cut: int = 0
+    before_bytes: int = 0
+    after_bytes: int = 0
+    before_tokens: int = 0
+    after_tokens: int = 0
+    before_key: str | None = None
+    after_key: str | None = None
+    before_exact: int | None = None
+    after_exact: int | None = None
+    truncations: int = 0
+    stash_writes: int | None = None
+    stash_errors: int | None = None
+    stash_size: int | None = None
+    follows: int = 0
+    """The `seq` of the stage whose output this call took in, or 0."""
+    repeats: int = 0
+    """Whether the same input was cut earlier in the session."""
+
+
+class Totals(NamedTuple):
+    """A row of `totals`: the sums over the calls that share its first three fields."""
+
+    operation: str
+    disposition: str
+    dry_run: int
+    calls: int
+    before_bytes: int
+    after_bytes: int
+    before_tokens: int
+    after_tokens: int
+    outputs: int
+    input_tokens: int
+    emitted_tokens: int
+    reruns: int
+    rerun_tokens: int
+    counted_exactly: int
+    before_exact: int
+    after_exact: int
+    truncated: int
+    truncations: int
+
+
+_GROUP = "operation, disposition, dry_run"
+_STARTS = "stage IS NULL"
+_RERUN = "repeats = 1 AND follows = 0"
+_EXACT = "before_exact IS NOT NULL AND after_exact IS NOT NULL"
+_MEASURES = {
+    "calls": "1",
+    "before_bytes": "before_bytes",
+    "after_bytes": "after_bytes",
+    "before_tokens": "before_tokens",
+    "after_tokens": "after_tokens",
+    # A chain counts once: by what its first stage took in, and what its last one gave out.
+    "outputs": f"CASE WHEN {_STARTS} THEN 1 END",
+    "input_tokens": f"CASE WHEN {_STARTS} THEN before_tokens END",
+    "emitted_tokens": "emitted_tokens - COALESCE(handed_on, 0)",
+    "reruns": f"CASE WHEN {_RERUN} THEN 1 END",
+    "rerun_tokens": f"CASE WHEN {_RERUN} THEN before_tokens END",
+    "counted_exactly": f"CASE WHEN {_EXACT} THEN 1 END",
+    "before_exact": f"CASE WHEN {_EXACT} THEN before_exact END",
+    "after_exact": f"CASE WHEN {_EXACT} THEN after_exact END",
+    "truncated": "CASE WHEN truncations > 0 THEN 1 END",
+    "truncations": "truncations",
+}
+
+_SAME_TOOL_USE = "other.session_id = calls.session_id AND other.tool_use_id = calls.tool_use_id"
+_EARLIER = "(other.time_ns, other.event_id) < (calls.time_ns, calls.event_id)"
+_FOLLOWS = f"""COALESCE((
+    SELECT CASE WHEN other.emitted_link = calls.before_link AND other.dry_run = calls.dry_run THEN other.seq END
+    FROM calls AS other WHERE {_SAME_TOOL_USE} AND {_EARLIER} ORDER BY other.time_ns DESC, other.event_id DESC LIMIT 1
+), 0)"""
+# Schemas are sent again with every model request, whatever we did to them.
+_REPEATS = f"""CASE WHEN session_id <> '' AND dry_run = 0 AND operation NOT IN ('{RETRIEVE}', 'compress-schema')
+AND EXISTS (
+    SELECT 1 FROM calls AS other
+    WHERE other.session_id = calls.session_id AND other.before_link = calls.before_link AND other.cut = 1 AND {_EARLIER}
+) THEN 1 ELSE 0 END"""
+# `cut IN (0, 1)` is always true, and lets the index be searched by time.
+_OVERTAKEN = f"""
+SELECT (
+    SELECT other.seq FROM calls AS other
+    WHERE {_SAME_TOOL_USE} AND (other.time_ns, other.event_id) > (calls.time_ns, calls.event_id)
+    ORDER BY other.time_ns, other.event_id LIMIT 1
+) FROM calls WHERE seq BETWEEN ? AND ?
+UNION
+SELECT other.seq FROM (SELECT session_id, before_link, time_ns FROM calls WHERE seq BETWEEN ? AND ? AND cut = 1) AS new
+CROSS JOIN calls AS other
+WHERE new.session_id <> '' AND other.session_id = new.session_id AND other.before_link = new.before_link
+AND other.cut IN (0, 1) AND other.time_ns >= new.time_ns AND other.seq < ? AND other.repeats = 0"""
+
+_INDEXES = {
+    "tool_use": "(session_id, tool_use_id, time_ns)",
+    "input": "(session_id, before_link, cut, time_ns)",
+    "time": "(time_ns)",
+    "record": "(record_id) WHERE record_id IS NOT NULL",
+    "trace": "(trace_id) WHERE trace_id IS NOT NULL",
+}
+_COLUMN_TYPES = {int: "BIGINT NOT NULL", int | None: "BIGINT", str: "TEXT NOT NULL", str | None: "TEXT"}
+
+
+def reset(sql: Sql) -> None:
+    """Leave the tables there and empty."""
+    calls, totals = (
+        [f"{name} {_COLUMN_TYPES[kind]}" for name, kind in row.__annotations__.items()] for row in (Call, Totals)
+    )
+    sql.run(f"CREATE TABLE IF NOT EXISTS calls (seq {sql.key_type} PRIMARY KEY, {', '.join(calls[1:])})")
+    sql.run(f"CREATE TABLE IF NOT EXISTS totals ({', '.join(totals)}, PRIMARY KEY ({_GROUP}))")
+    sql.run("DELETE FROM calls")
+    sql.run("DELETE FROM totals")
+    for name, definition in _INDEXES.items():
+        sql.run(f"CREATE INDEX IF NOT EXISTS calls_by_{name} ON calls {definition}")
+
+
+def project(sql: Sql, entries: Sequence[Entry]) -> None:
+    """Take in the journal's next entries, of which there is at least one."""
+    first, last = entries[0].seq, entries[-1].seq
+    sql.insert("calls", Call._fields, filter(None, map(_call, entries)))
+    found = sql.run(_OVERTAKEN, (first, last, first, last, first))
+    if overtaken := ",".join(str(seq) for (seq,) in found if seq and seq < first):
+        _add_to_totals(sql, f"seq IN ({overtaken})", (), sign="-")
+        _relate(sql, f"seq IN ({overtaken})", ())
+    _relate(sql, "seq BETWEEN ? AND ?", (first, last))
+
+
+def sums(chosen: str, stages: str, sign: str = "") -> str:
+    """The query for the `Totals` of the calls that meet `chosen`. Only those that meet `stages` lead into a chain."""
+    measures = ", ".join(f"CAST({sign}COALESCE(SUM({_MEASURES[name]}), 0) AS BIGINT)" for name in Totals._fields[3:])
+    return (
+        f"SELECT {_GROUP}, {measures} FROM calls"
+        f" LEFT JOIN (SELECT seq AS stage, emitted_tokens AS handed_on FROM calls WHERE {stages}) AS earlier"
+        f" ON stage = follows WHERE {chosen} GROUP BY {_GROUP}"
+    )
+
+
+def _relate(sql: Sql, chosen: str, parameters: Sequence[int]) -> None:
+    sql.run(
+        f"UPDATE calls SET follows = {_FOLLOWS}, repeats = {_REPEATS}"
+        f" WHERE {chosen} AND (follows <> {_FOLLOWS} OR repeats <> {_REPEATS})",
+        parameters,
+    )
+    _add_to_totals(sql, chosen, parameters)
+
+
+def _add_to_totals(sql: Sql, chosen: str, parameters: Sequence[int], sign: str = "") -> None:
+    additions = ", ".join(f"{name} = totals.{name} + excluded.{name}" for name in _MEASURES)
+    sql.run(
+        f"INSERT INTO totals {sums(chosen, 'TRUE', sign)} ON CONFLICT ({_GROUP}) DO UPDATE SET {additions}", parameters
+    )
+
+
+def _call(entry: Entry) -> Call | None:
+    seq, number, event = entry
+    trace = trace_ids(event.traceparent)
+    retrieval = event.HasField("original_retrieved")
+    envelope = (
+        seq,
+        number if series(event) == RECORDS else None,
+        event.id,
+        event.time_unix_nano,
+        event.agent_id,
+        event.session_id,
+        None if retrieval else event.tool_use_id or None,
+        trace[0] if trace else None,
+        event.source_pid or None,
+    )
+    if retrieval:
+        asked = event.original_retrieved
+        return Call(*envelope, RETRIEVE, asked.outcome, asked.payload_tokens, asked.key)
+    if not event.HasField("output_compressed"):
+        return None
+    fact = event.output_compressed
+    before, after, applied = fact.before, fact.after, fact.disposition == "applied"
+    emitted = after if applied else before
+    # Tokenless's direct commands name no recoverability, and stash only what they cut.
+    lossy = fact.recoverability != "lossless" if fact.recoverability else fact.stash_writes > 0
+    return Call(
+        *envelope,
+        operation=fact.operation,
+        disposition=fact.disposition,
+        emitted_tokens=emitted.estimated_tokens,
+        before_link=before.link or None,
+        emitted_link=emitted.link or None,
+        dry_run=int(fact.dry_run or fact.disposition == "dry_run"),
+        cut=int(applied and (lossy or fact.unrecoverable_truncations > 0)),
+        before_bytes=before.bytes,
+        after_bytes=after.bytes,
+        before_tokens=before.estimated_tokens,
+        after_tokens=after.estimated_tokens,
+        before_key=before.key or None,
+        after_key=after.key or None,
+        before_exact=before.exact_tokens if before.HasField("exact_tokens") else None,
+        after_exact=after.exact_tokens if after.HasField("exact_tokens") else None,
+        truncations=fact.unrecoverable_truncations,
+        stash_writes=fact.stash_writes if fact.HasField("stash_writes") else None,
+        stash_errors=fact.stash_errors if fact.HasField("stash_errors") else None,
+        stash_size=fact.stash_size if fact.HasField("stash_size") else None,
+    )
