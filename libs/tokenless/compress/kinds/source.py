@@ -34,7 +34,7 @@ _AUTHORED_YAML = re.compile(
 def recognises(output: Output) -> bool:
     """Whether enough of the first lines read as statements, settings, comments or sentences."""
     sample = output.text[:_SAMPLE_CHARS]
-    if sample.startswith(("#!", "<?php")):
+    if sample.startswith(("#!", "<?php")) or re.search(r"(?m)^\.PHONY ?:", sample):
         return True
     if len(_LINE_NUMBER.findall(sample)) > sample.count("\n") * 0.8:
         sample = _LINE_NUMBER.sub("", sample)
@@ -43,7 +43,10 @@ def recognises(output: Output) -> bool:
     if settings > len(lines) * 0.6:
         # A tool's YAML can quote whole files in its values, so its own bookkeeping outweighs any comment.
         return bool(_AUTHORED_YAML.search(sample)) and not re.search(r"creationTimestamp|resourceVersion", sample)
-    if _is_table([line[0] for line in lines]):
+    if (
+        _is_table([line[0] for line in lines])
+        or sum(len(line[0]) for line in lines if line[0][0] == "|") > len(sample) / 2
+    ):
         return False
     code = sum(bool(_CODE.match(sample, line.start()) or _COMMENT.match(line[0])) for line in lines)
     prose = {line[0][:24] for line in lines if _SENTENCE.search(line[0], 0, 200) and not re.search(r"\d", line[0][:24])}

@@ -1,0 +1,67 @@
+"""What log entries have in common whatever their format: a time, a level, words."""
+
+import re
+
+from tokenless.compress import signals
+from tokenless.compress.signals import Severity
+
+MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+WEEKDAY = "(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)"
+
+_HEAD_CHARS = 160
+_TIME = r"\d\d?:\d\d:\d\d(?:[.,:]\d+)?"
+_STAMP = re.compile(
+    rf"""
+      (?<![\w.]) (?: \d{{1,4}}[-/.](?:\d\d?|{MONTH})[-/.]\d{{1,4}}(?:[T:]|,?\ (?:-\ )?)
+                   | (?:{WEEKDAY},?\ )?(?:{MONTH}\ +\d\d?|\d\d?\ {MONTH}),?\ (?:\d{{4}}\ )?
+                   | [IWEF]\d{{4}}(?:\d{{4}})?\ | \d\d-\d\d\  ) {_TIME}
+    | ^(?:[\w.-]+\ +\|\ |\d+\ +)?\[?
+      (?:{_TIME}|\ *\d+\.\d{{6}}\]|1\d{{9}}(?:\.\d+|\d{{3}})?\b|\d{{6,8}}[ T-]\d\d:?\d\d:?\d\d)
+    """,
+    re.VERBOSE,
+)
+_LEVEL = re.compile(
+    r"(?:^(?:[\w.-]+ +\| )?\[?|\b(?:level|lvl|severity)=\"?)"
+    r"(?:TRACE|DEBUG|INFO?|NOTICE|WARN(?:ING)?|ERRO?R?|FATAL|CRITICAL|(?<=[=\"\[])(?:debug|info|warn(?:ing)?|error))\b"
+)
+
+
+def starts_entry(line: str) -> bool:
+    """Whether `line` opens with a time or a level, as opposed to continuing the entry above it."""
+    if line.startswith(("  ", "\t")):
+        return bool(_STAMP.match(line.lstrip()[:_HEAD_CHARS]))
+    return bool(_STAMP.search(line, 0, _HEAD_CHARS) or _LEVEL.search(line, 0, _HEAD_CHARS))
+
+
+def stamp_columns(line: str) -> range:
+    """Which of the line's words hold its time."""
+    match = _STAMP.search(line, 0, _HEAD_CHARS)
+    if not match:
+        return range(0)
+    source = re.match(r"[\w.-]+ +\| |\d{1,7} +(?=\d\d:)|", match[0])  # a container's name or a process id
+    start = match.start() + (source.end() if source else 0)
+    return range(len(words(line[:start] + "x")) - 1, len(words(line[: match.end()])))
+
+
+def words(line: str) -> list[str]:
+    """The line's fields. An access log's user agent is one field, however many spaces it has."""
+    if '" "' not in line:
+        return line.split()
+    before, _, rest = line.partition('" "')
+    agent, quote, after = rest.partition('"')
+    return [*f'{before}"'.split(), f'"{agent}{quote}', *after.split()]
+
+
+def message(line: str, stamp: range) -> tuple[str, ...]:
+    """The line's words without those of its time."""
+    found = words(line)
+    return (*found[: stamp.start], *found[stamp.stop :])
+
+
+def severity(line: str) -> Severity:
+    """How much lines like this one matter. Counts are ignored, since "errors=0" may be "errors=3" in the next."""
+    if letter := re.match(r"([EFW])\d{4,8} |[\d:. -]{18,} ([EFW])[ /]", line):
+        return Severity.WARNING if "W" in letter.groups() else Severity.FAILURE
+    found = signals.severity(line.replace("0", "1"))
+    routine = found and re.search(r"\b(?:INFO|DEBUG|TRACE)\b|level=(?:info|debug)", line[:_HEAD_CHARS])
+    return Severity.WARNING if routine else found

@@ -1,0 +1,72 @@
+import inspect
+import textwrap
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support.unfold import unfold
+from tokenless.compress.kinds import plain, source
+from tokenless.compress.view import Output
+
+EXACT = {
+    "python": inspect.getsource(textwrap.TextWrapper._wrap_chunks),
+    "numbered": "".join(f"{n:6}\t{line}\n" for n, line in enumerate(inspect.getsource(textwrap.dedent).split("\n"))),
+    "c": "#include <stdio.h>\nint main(void) {\n  puts(name);\n  return 0;\n}\n",
+    "makefile": ".PHONY: all\n" + "".join(f"part{n}.o: part{n}.c \n\tcc -c part{n}.c\n" for n in range(40)),
+    "toml": '[project]\nname = "shop"\nversion = "1.0"\n\n[tool.ruff]\nline-length = 120\n',
+    "compose": "services:\n  web:\n    image: nginx\n    ports:\n      - 80:80\n",
+    "commented yaml": "# How many to run\nreplicas: 3\nimage: nginx\nport: 80\n",
+    "prose": "# Shop\n\nThe shop sells what its owner has made during the week.\n",
+}
+DATA = {
+    "kubectl": "kind: Pod\nmetadata:\n  creationTimestamp: null\n  name: web\ndata:\n  conf: |\n    # a comment\n",
+    "csv": "id,note\n" + "".join(f"a,the parcel was left at the door of the house {n};\n" for n in range(9)),
+    "columns": "NAME   NOTE\n"
+    + "".join(f"{c}      the parcel was left at the door of the house\n" for c in "abcdefghij"),
+}
+
+
+@pytest.mark.parametrize("name", EXACT)
+def test_code_settings_and_prose_are_recognised_and_stay_exact(name):
+    output = Output(EXACT[name])
+    assert source.recognises(output)
+    assert source.draft(output).text == output.text
+
+
+@pytest.mark.parametrize("name", DATA)
+def test_a_tools_records_are_not_source(name):
+    assert not source.recognises(Output(DATA[name]))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [f"FEATURE_{n}={'off' if n == 117 else 'on'}" for n in range(200)],
+        [f"node-{n:02}" for n in range(90)],
+        [f"sensor {n} reads {n * n % 17} degrees" for n in range(90)],
+        [f"shard {n} failed" for n in range(90)],
+    ],
+)
+def test_settings_names_measurements_and_failures_lose_nothing(lines):
+    draft = plain.draft(Output("\n".join(lines)))
+    assert draft.lossless
+    assert unfold(draft.text.split("\n")) == lines
+
+
+@pytest.mark.parametrize("line", ["copied block {n} of 100", "{n}% done at {speed} MB/s"])
+def test_a_counter_keeps_its_ends(line):
+    lines = [line.format(n=n, speed=n * n % 17) for n in range(100)]
+    draft = plain.draft(Output("\n".join(lines)))
+    assert draft.text.split("\n") == [*lines[:3], "[94 similar lines omitted]", *lines[-3:]]
+    assert not draft.lossless
+
+
+def test_a_gap_in_a_counter_is_not_hidden():
+    assert plain.draft(Output("\n".join(f"copied block {n}" for n in range(100) if n != 50))).lossless
+
+
+@given(st.lists(st.tuples(st.sampled_from(["", "copied the next block ", "\r"]), st.integers(0, 40)), max_size=4))
+def test_with_no_way_back_the_view_decodes_to_the_original(runs):
+    text = "\n".join(f"{start}{n}" for start, count in runs for n in range(count))
+    assert "\n".join(unfold(plain.draft(Output(text, may_omit=False)).text.split("\n"))) == text
