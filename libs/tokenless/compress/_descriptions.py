@@ -60,7 +60,7 @@ def shorten(text: str, terms: set[str]) -> str:
                 kept.append(sentence)
             position += len(sentence) + 1
         if kept:
-            lines += [heading] if heading else []
+            lines += [heading] if heading and (is_item or not line.endswith(":")) else []
             lines.append(" ".join(kept))
             heading = ""
         elif not is_item:

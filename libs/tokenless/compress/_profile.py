@@ -4,17 +4,22 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, compress, count, islice, repeat
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from tokenless.compress import jsontext, signals
 
-_MAX_FIELDS = 48
-_MAX_NESTING = 3
+_MAX_FIELDS = 64
+_MAX_NESTING = 8
 _MAX_PER_COLUMN = 200
 _MAX_CATEGORIES = 12
+_MAX_COUNTED = 50
+_MAX_INNER_NAMES = 2_000
 _NAME_CHARS = 200
 _SCANNED_CHARS = 400
+_ONES = str.maketrans("0123456789", "1" * 10)
 _NAMING_KEY = r"(?i:(?:^|[._ -])(?:name|title|path|id|key|number|login|slug|sku|email))$|[a-z](?:Name|Id|ID)$"
+_INNER_NAME = r"\[\]\.(?:name|title)$"
 
 
 class Profile(NamedTuple):
@@ -28,44 +33,86 @@ class Profile(NamedTuple):
     """Columns with only a few short values."""
 
 
+class _Column(NamedTuple):
+    """The values at one path, each beside the index of the item that holds it."""
+
+    name: str
+    values: Sequence[Any]
+    owners: Sequence[int]
+    is_field: bool = True
+    """False if the values are not one item's each, or are only a trait such as the set of keys."""
+
+
 def profile(items: Sequence[Any]) -> Profile:
-    """Examine `items`, in time proportional to their number."""
-    findings: list[list[int]] = []
+    """Examine `items`, in time proportional to their size."""
+    failures: list[list[int]] = []
+    oddities: list[list[int]] = []
     naming, categorical = {}, {}
-    for name, column, is_field in _columns(items, "", _MAX_NESTING):
-        counts = Counter(column)
-        findings += [_failures(column, counts), *_rare(column, counts), _outliers(column, counts)]
-        if is_field and name and max(map(len, map(str, counts))) <= _NAME_CHARS:
-            if 1 < len(counts) <= min(_MAX_CATEGORIES, len(items) // 2):
-                categorical[name] = column
-            elif len(counts) > len(items) // 2 and (type(column[0]) is str or re.search(_NAMING_KEY, name)):
-                naming[name] = column
-    ranked = sorted(naming, key=lambda name: (not re.search(_NAMING_KEY, name), len(str(naming[name][0]))))
-    findings = sorted(filter(None, findings), key=len)
+    for name, values, owners, is_field in _columns(_Column("", items, range(len(items))), _MAX_NESTING):
+        counts = Counter(values)
+        failing = _failing(counts)
+        if sum(map(counts.__getitem__, failing)) * 2 <= len(items):  # what most items say is no news
+            failures.append([owners[at] for at in _where(values, failing)])
+        oddities += [[owners[at] for at in found] for found in (*_rare(values, counts), _outliers(values, counts))]
+        if is_field and name and len(values) == len(items) and max(map(len, map(str, counts))) <= _NAME_CHARS:
+            if 1 < len(counts) <= min(_MAX_COUNTED, len(items) // 2):
+                categorical[name] = values
+            elif len(counts) > len(items) // 2 and (type(values[0]) is str or re.search(_NAMING_KEY, name)):
+                naming[name] = values
+        elif re.search(_INNER_NAME, name) and len(values) <= min(2 * len(counts), _MAX_INNER_NAMES):
+            naming[name] = _by_owner(values, owners, len(items))
+    ranked = sorted(
+        naming, key=lambda name: (not re.search(_NAMING_KEY, name), name.count("."), len(str(naming[name][0])))
+    )
+    findings = [*sorted(filter(None, failures), key=len), *sorted(filter(None, oddities), key=len)]
     notable = dict.fromkeys(chain((found[0] for found in findings), *findings))
     return Profile(list(notable), {name: naming[name] for name in ranked}, categorical)
 
 
-def _columns(values: Sequence[Any], name: str, nesting: int) -> Iterator[tuple[str, Sequence[Any], bool]]:
-    """Hashable columns, each with whether it holds a field's own values or only a trait such as the set of keys."""
-    types = set(map(type, values))
+def _by_owner(values: Sequence[Any], owners: Sequence[int], size: int) -> list[list[Any]]:
+    grouped: list[list[Any]] = [[] for _ in range(size)]
+    for value, owner in zip(values, owners, strict=True):
+        grouped[owner].append(value)
+    return grouped
+
+
+def _columns(column: _Column, nesting: int) -> Iterator[_Column]:
+    """The columns of hashable values at and below `column`."""
+    types = set(map(type, column.values))
     if types.isdisjoint((dict, list)):
-        yield name, values, True
+        yield column
         return
     if types != {dict}:
-        yield name, [_trait(value) for value in values], False
-    if dict in types and nesting:
-        records = values if types == {dict} else [value if type(value) is dict else {} for value in values]
-        shapes: dict[tuple[str, ...], int] = {}
-        yield name, list(map(shapes.setdefault, map(tuple, records), count())), False
-        for key, _ in Counter(chain.from_iterable(shapes)).most_common(_MAX_FIELDS >> 2 * (_MAX_NESTING - nesting)):
-            column = list(map(dict.get, records, repeat(key)))
-            yield from _columns(column, f"{name}.{key}" if name else key, nesting - 1)
-    if list in types and nesting:
-        rows = [value if type(value) is list else () for value in values]
-        for at in range(min(max(map(len, rows)), _MAX_FIELDS >> 2 * (_MAX_NESTING - nesting))):
-            column = [row[at] if at < len(row) else None for row in rows]
-            yield from _columns(column, f"{name}[{at}]", nesting - 1)
+        yield column._replace(values=list(map(_trait, column.values)), is_field=False)
+    for kind, parts in (dict, _fields), (list, _elements):
+        if kind in types and nesting:
+            alike = column if len(types) == 1 else _filtered(column, [type(value) is kind for value in column.values])
+            for part in parts(alike):
+                yield from _columns(part, nesting - 1)
+
+
+def _filtered(column: _Column, chosen: list[bool]) -> _Column:
+    return column._replace(values=list(compress(column.values, chosen)), owners=list(compress(column.owners, chosen)))
+
+
+def _fields(objects: _Column) -> Iterator[_Column]:
+    shapes: dict[tuple[str, ...], int] = {}
+    yield objects._replace(values=list(map(shapes.setdefault, map(tuple, objects.values), count())), is_field=False)
+    for key, times in Counter(chain.from_iterable(shapes)).most_common(_MAX_FIELDS):
+        having = objects if times == len(shapes) else _filtered(objects, [key in value for value in objects.values])
+        name = f"{objects.name}.{key}" if objects.name else key
+        yield having._replace(name=name, values=list(map(itemgetter(key), having.values)))
+
+
+def _elements(arrays: _Column) -> Iterator[_Column]:
+    """Short arrays of one length are rows, with a column per position. Others are pooled."""
+    lengths = list(map(len, arrays.values))
+    if len(set(lengths)) == 1 and lengths[0] <= _MAX_FIELDS:
+        for at in range(lengths[0]):
+            yield arrays._replace(name=f"{arrays.name}[{at}]", values=list(map(itemgetter(at), arrays.values)))
+    else:
+        owners = list(chain.from_iterable(map(repeat, arrays.owners, lengths)))
+        yield _Column(f"{arrays.name}[]", list(chain.from_iterable(arrays.values)), owners, is_field=False)
 
 
 def _trait(value: Any) -> Any:
@@ -78,12 +125,14 @@ def _where(column: Sequence[Any], wanted: set[Any]) -> list[int]:
     return list(islice(compress(count(), map(wanted.__contains__, column)), _MAX_PER_COLUMN))
 
 
-def _failures(column: Sequence[Any], counts: Counter[Any]) -> list[int]:
+def _failing(counts: Counter[Any]) -> set[str]:
     texts = [value for value in counts if type(value) is str]
     lines = "\n".join([text[:_SCANNED_CHARS].replace("\n", " ") for text in texts])
-    failing = {texts[at] for at in islice(signals.reporting_lines(lines), _MAX_PER_COLUMN)}
-    # What most items say is no news.
-    return _where(column, failing) if sum(counts[text] for text in failing) * 2 <= len(column) else []
+    # Thousands of distinct values are often a few templates, which are far quicker to clear.
+    templates = set(lines.translate(_ONES).split("\n"))
+    if len(templates) * 4 < len(texts) and not any(map(signals.is_failure, templates)):
+        return set()
+    return {texts[at] for at in islice(signals.reporting_lines(lines), _MAX_PER_COLUMN)}
 
 
 def _rare(column: Sequence[Any], counts: Counter[Any]) -> list[list[int]]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -44,11 +44,13 @@ class _Level(NamedTuple):
 
 _LEVELS = (
     _Level(4096, 32, 8, 32, _NO_LIMIT, 200, 0.6),
-    _Level(1024, 16, 4, 32, _NO_LIMIT, 100, 0.6),
-    _Level(400, 6, 2, 16, 200, 50, 0.6),
-    _Level(240, 3, 1, 8, 100, 20, 0.5),
-    _Level(240, 2, 1, 5, 50, 8, 0.1),
-    _Level(160, 1, 1, 3, 30, 3, 0.02),
+    _Level(1024, 16, 4, 32, _NO_LIMIT, 50, 0.6),
+    _Level(400, 6, 2, 16, 200, 12, 0.6),
+    _Level(240, 3, 1, 16, 100, 4, 0.6),
+    _Level(240, 1, 0, 16, 100, 2, 0.6),
+    _Level(160, 1, 0, 8, 100, 0, 0.6),
+    _Level(160, 1, 0, 3, 50, 1, 0.6),
+    _Level(160, 1, 0, 5, 30, 1, 0.02),
     _Level(160, 1, 0, 1, 10, 1),
     _Level(160, 1, 0, 0, 10),
 )
@@ -58,6 +60,8 @@ _DEEP = 8
 _DEEP_STRING_CHARS = 160
 """Below the default depth, strings are cut short; cutting whole subtrees there would lose records' names."""
 _CONSTANT_CHARS = 48
+_NAMING_COLUMNS = 4
+_COUNTED_COLUMNS = 6
 _NESTED_CHARS = 200
 _COUNTED_CUT_CHARS = 120
 _NOTE_KEY = "_omitted"
@@ -235,14 +239,19 @@ class _Attempt:
             return list(chain.from_iterable(column[start:end] for start, end in gaps))
 
         found = self._profile(records)
-        if values := self._fitting(**{name: omitted(column) for name, column in islice(found.naming.items(), 3)}):
+        if values := self._fitting(
+            **{name: omitted(column) for name, column in islice(found.naming.items(), _NAMING_COLUMNS)}
+        ):
             note["values"] = values
-        if counts := {name: _tally(omitted(column)) for name, column in islice(found.categorical.items(), 6)}:
+        tallies = {
+            name: _tally(omitted(column)) for name, column in islice(found.categorical.items(), _COUNTED_COLUMNS)
+        }
+        if counts := self._fitting(**tallies):
             note["counts"] = counts
         self._spend(len(jsontext.dumps(note)))
         return note
 
-    def _fitting(self, /, **columns: list[Any]) -> dict[str, list[Any]]:
+    def _fitting(self, /, **columns: Sized) -> dict[str, Sized]:
         """As many whole columns as this level has room for."""
         room, fitting = self._level.names * self._max_chars, {}
         for name, column in columns.items():
@@ -290,11 +299,9 @@ def _long_constants(records: list[dict[str, Any]]) -> list[str]:
 
 
 def _tally(column: list[Any]) -> dict[str, int]:
-    """Counts per value. A null cannot be told from a missing field here, so neither is counted."""
     tally: Counter[str] = Counter()
     for value, times in Counter(column).items():
-        if value is not None:
-            tally[value if isinstance(value, str) else jsontext.dumps(value)] += times
+        tally[value if isinstance(value, str) else jsontext.dumps(value)] += times
     return tally
 
 

@@ -26,6 +26,7 @@ _DIALECT_BOUND = (
 )
 _MCP_DEFAULT_HINTS = {"readOnlyHint": False, "idempotentHint": False, "openWorldHint": True}
 """`destructiveHint` has a default too, but hosts that ask before a destructive call look for it spelled out."""
+_MCP_READ_ONLY_HINTS = {"destructiveHint": False, "idempotentHint": True}
 _INSTRUCTION_WEIGHT = 2
 """A hash costs far more tokens per character than prose does."""
 
@@ -41,21 +42,30 @@ def compress_schemas(value: Any, instruction: str) -> Draft:
     if instruction:
         shortening = _Pass(may_omit=True)
         shortened = shortening.tools(value)
-        if (tool := shortening.first_cut) is not None:
-            tool["description"] = f"{tool.get('description', '').removesuffix('…')}… Truncated. {instruction}"
+        if shortening.cut_tools:
+            _add_instruction(shortening.cut_tools, instruction)
             text = jsontext.dumps(shortened)
             if len(text) + (_INSTRUCTION_WEIGHT - 1) * len(instruction) < len(tidied):
                 return Draft(text, operations, lossless=False)
     return Draft(tidied, operations, lossless=True)
 
 
+def _add_instruction(cut_tools: list[dict[str, Any]], instruction: str) -> None:
+    for tool in cut_tools:
+        if tool.get("description", "").endswith("…"):
+            tool["description"] += f" Truncated. {instruction}"
+            return
+    tool = cut_tools[0]
+    tool["description"] = f"{tool.get('description', '')} [Tool definitions shortened. {instruction}]".lstrip()
+
+
 class _Pass:
-    """One walk over the tools, which notes the first tool that lost something."""
+    """One walk over the tools, which notes those that lost something."""
 
     def __init__(self, may_omit: bool) -> None:
         self.may_omit = may_omit
         self.cuts = 0
-        self.first_cut: dict[str, Any] | None = None
+        self.cut_tools: list[dict[str, Any]] = []
 
     def tools(self, value: Any, needs_description: bool = False) -> Any:
         if isinstance(value, list):
@@ -79,14 +89,15 @@ class _Pass:
             tool["description"] = self._describe(tool["description"] or "", _undescribed(tool))
             if not tool["description"] and not needs_description:
                 del tool["description"]
-        if self.cuts > cuts and self.first_cut is None:
-            self.first_cut = tool
+        if self.cuts > cuts:
+            self.cut_tools.append(tool)
         return tool
 
     def _trim_mcp_display(self, tool: dict[str, Any]) -> None:
         """Titles and icons are for a person's screen."""
         if isinstance(hints := tool.get("annotations"), dict):
-            hints = {key: hint for key, hint in hints.items() if _MCP_DEFAULT_HINTS.get(key, ...) is not hint}
+            implied = _MCP_DEFAULT_HINTS | (_MCP_READ_ONLY_HINTS if hints.get("readOnlyHint") is True else {})
+            hints = {key: hint for key, hint in hints.items() if implied.get(key, ...) is not hint}
             if tool.get("description"):
                 self._omit(hints, "title")
             tool["annotations"] = hints

@@ -1,0 +1,277 @@
+"""HTML to Markdown: prune the tree with selectolax, convert what is left, and fit it section by section."""
+
+import re
+from collections import Counter
+from itertools import accumulate
+
+from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from tokenless.compress import clip
+from tokenless.compress.view import omitted
+
+_MAX_CHARS = 16_000_000
+_MAX_NESTING = 300
+"""With the uncounted tags between, this stays within the 1,024 levels below which the converter drops text."""
+_MIN_TEXT_CHARS = 40
+_LINK_SHARE = 0.1
+"""How much link addresses may add to the text of a page that is not mainly links."""
+_RESERVED_CHARS = 300
+_NOTE_CHARS = 30
+_ICON_NAME_CHARS = 40
+
+_NESTING_TAG = re.compile(
+    r"<(/?)(?!(?:a|p|li|d[dt]|t[dhr]|option|br|hr|img|input|meta|link|col|wbr|area|source|param"
+    r"|path|rect|circle|ellipse|line|polygon|polyline|use|stop)\b)([a-z][\w-]*+)"
+)
+"""Any tag but those that are empty or close themselves."""
+_TEMPLATE_SYNTAX = re.compile(
+    r"\{%|\{\{[^{}]{1,200}\}\}|<(?:!--)?\?(?:php|=)|&lt;%|\s(?:th:[a-z]+|v-(?:if|for))=|@model\b"
+)
+_NOT_TEXT = ["script", "style", "svg", "template", "iframe", "canvas", "object"]
+_CONTAINERS = {"div", "section", "article", "main", "nav", "header", "footer", "aside", "form", "ul", "table", "span"}
+_LANDMARK_ROLES = {"navigation", "search", "banner", "contentinfo", "menu", "menubar"}
+_FURNITURE_NAME = re.compile(
+    r"(?<![a-z])(?:nav(?:bar|box|igation|header|footer|links)?|menu|sidebar|sphinxsidebar|breadcrumbs?|footer|header"
+    r"|aside|toc|related|share|social|catlinks|editsection|skip|jump|toolbar)(?![a-z])"
+)
+_OPTIONS = ConversionOptions(
+    bullets="-",
+    compact_tables=True,
+    extract_metadata=False,
+    expand_abbreviations=False,
+    hidden_content="all",  # closed tabs and folded sections hold content too
+    sub_symbol="~",
+    sup_symbol="^",
+    preprocessing=PreprocessingOptions(enabled=False),
+)
+
+
+def is_too_large(html: str) -> bool:
+    """Whether `html` is beyond the parser, which takes time quadratic in the depth."""
+    if len(html) > _MAX_CHARS:
+        return True
+    opened: Counter[str] = Counter()
+    depth = 0
+    for closes, tag in _NESTING_TAG.findall(html.lower()):
+        step = -min(opened[tag], 1) if closes else 1
+        opened[tag] += step
+        depth += step
+        if depth > _MAX_NESTING:
+            return True
+    return False
+
+
+def as_markdown(html: str, max_chars: int) -> str | None:
+    """The page for reading, or None if its markup is the point: a template, or the empty shell of an application."""
+    tree = LexborHTMLParser(html)
+    title = " ".join(node.text().split()) if (node := tree.css_first("head > title")) else ""
+    scripts, images = len(tree.css("script")), len(tree.css("img, svg, canvas"))
+    tree.strip_tags(_NOT_TEXT, recursive=True)
+    if tree.body is None or _size(tree.body) < _MIN_TEXT_CHARS or _is_template(html, tree):
+        return None
+    content = tree.body
+    blocks = _remove_furniture(content)
+    addresses = _thin_links(content)
+    _unwrap_layout_tables(content)
+    _images_as_text(content)
+    _simplify(content)
+    markdown = _tidy(convert(_unwrapped(content.html or ""), _OPTIONS).content or "")
+    if title not in markdown[:_RESERVED_CHARS]:
+        markdown = f"Title: {title}\n{markdown}"
+    counts = {"navigation or side block": blocks, "link target": addresses, "image": images, "script": scripts}
+    left_out = ", ".join(f"{count} {unit}{'s' * (count > 1)}" for unit, count in counts.items() if count)
+    note = f"[HTML as Markdown; omitted: {left_out}]" if left_out else "[HTML as Markdown]"
+    return f"{_fit(markdown, max_chars - _RESERVED_CHARS)}\n{note}\n"
+
+
+def _is_template(html: str, tree: LexborHTMLParser) -> bool:
+    """Template syntax in a page's code samples is only its subject."""
+    if not re.search(r"\{[%{]|<\?(?:php|=)|<%|\sth:|\sv-(?:if|for)=|@model", html):
+        return False
+    prose = tree.clone()
+    prose.strip_tags(["pre", "code", "tt", "kbd", "samp", "textarea"], recursive=True)
+    markup = prose.html or ""
+    return len(_TEMPLATE_SYNTAX.findall(markup)) * 5_000 > len(markup)
+
+
+def _size(node: LexborNode) -> int:
+    return len(node.text(strip=True))
+
+
+def _link_size(node: LexborNode) -> int:
+    return sum(map(_size, node.css("a[href]")))
+
+
+def _remove_furniture(body: LexborNode) -> int:
+    """Prune `body` to its main content, and count the blocks of text that went."""
+    main = max(body.css("main, [role=main]"), key=_size, default=body)
+    if _size(main) * 4 < _size(body):
+        main = body
+    size = _size(main)
+    furniture: list[LexborNode] = []
+    pending = [main]
+    while pending:
+        for child in pending.pop().iter():
+            if child.tag in _CONTAINERS:
+                (furniture if _is_furniture(child, size) else pending).append(child)
+    inner = main
+    while inner.mem_id != body.mem_id and (outer := inner.parent):
+        furniture += [node for node in outer.iter() if node.mem_id != inner.mem_id and not _is_notice(node)]
+        inner = outer
+    blocks = sum(_size(node) > 0 for node in furniture)
+    for node in furniture:
+        node.decompose()
+    return blocks
+
+
+def _is_notice(node: LexborNode) -> bool:
+    """Whether a block beside the main content holds the headline or a warning, such as of an outdated version."""
+    notice = "h1, [role=alert], [role=status], [class*=warning], [id*=warning]"
+    return node.css_first(notice) is not None and _link_size(node) * 2 <= _size(node)
+
+
+def _is_furniture(node: LexborNode, content_size: int) -> bool:
+    if node.tag == "ul" and len(links := node.css("li > a[href^='#'], li > p > a[href^='#']")) > 3:
+        return sum(map(_size, links)) == _size(node)  # a table of contents, which the headings repeat
+    attributes = node.attributes
+    is_landmark = node.tag == "nav" or attributes.get("role") in _LANDMARK_ROLES
+    if not is_landmark and not _FURNITURE_NAME.search(f"{node.tag} {attributes.get('class')} {node.id}".lower()):
+        return False
+    size = _size(node)
+    if size * 2 > content_size or node.css_first("h1, pre"):
+        return False
+    # A name is weak evidence: an aside may be a footnote, and a "header" a table's. Being mostly links settles it.
+    return is_landmark or _link_size(node) * 2 > size
+
+
+def _thin_links(content: LexborNode) -> int:
+    """Keep addresses where they are the point of the page or cost little, other sites' first. Count the rest."""
+    outward: list[LexborNode] = []
+    inward: list[LexborNode] = []
+    for link in content.css("a"):
+        address, text = link.attrs.get("href") or "#", link.text(strip=True)
+        if "#" in address and text in ("¶", "#", "§", "🔗", "↩", "^"):
+            link.inner_html = ""
+        if address.startswith(("#", "javascript:", "data:")) or text in ("", address, "¶", "§"):
+            link.unwrap(delete_empty=True)
+        else:
+            (outward if re.match(r"[a-z]+:|//", address) else inward).append(link)
+    size = _size(content)
+    is_index = sum(map(_size, outward + inward)) * 2 > size
+    room, dropped = size * (2 if is_index else _LINK_SHARE) + _RESERVED_CHARS, 0
+    for links in (outward, inward):
+        cost = sum(len(link.attrs["href"] or "") for link in links)
+        if cost <= room:
+            room -= cost
+            for link in links:
+                if "title" in link.attrs:
+                    del link.attrs["title"]
+        else:
+            dropped += len(links)
+            for link in links:
+                link.unwrap(delete_empty=True)
+    return dropped
+
+
+def _images_as_text(content: LexborNode) -> None:
+    """An image becomes its description. An icon alone in a cell is the cell's value, so its file name stands in."""
+    icons = []
+    for image in content.css("img"):
+        alt, cell = " ".join((image.attrs.get("alt") or "").split()), image.parent
+        if not alt and cell is not None and cell.tag == "td" and not _size(cell):
+            file = (image.attrs.get("src") or "").partition("?")[0].rpartition("/")[2].rpartition(".")[0]
+            icons.append((image, re.split("[-_]", file[-_ICON_NAME_CHARS:])))
+        else:
+            image.replace_with(f"![{alt}]" if alt else "")
+    names = [words for _, words in icons]
+    # The words that all the names start with tell no icon from another.
+    shared = next((at for at, words in enumerate(zip(*names, strict=False)) if len(set(words)) > 1), 0)
+    for image, words in icons:
+        image.replace_with(f"![{'-'.join(words[shared:])}]")
+
+
+def _unwrap_layout_tables(content: LexborNode) -> None:
+    """A table that only positions things would put whole articles on one line."""
+    for table in content.css("table"):
+        rows = [row for part in table.iter() for row in part.iter() if row.tag == "tr"]
+        is_grid = len(rows) > 1 and any(len(list(row.iter())) > 1 for row in rows)
+        holds_blocks = table.css_first("td table, td h1, td h2, td pre") is not None
+        has_heads = any(cell.tag == "th" for row in rows for cell in row.iter())
+        if has_heads or (is_grid and not holds_blocks and table.attrs.get("role") != "presentation"):
+            continue
+        _dissolve([cell for row in rows for cell in row.iter()], [*rows, *table.iter(), table])
+
+
+def _dissolve(parts: list[LexborNode], wrappers: list[LexborNode]) -> None:
+    """Leave the contents of `parts` as plain paragraphs."""
+    for part in parts:
+        part.insert_before(part.parser.create_node("p"))
+        part.insert_after(part.parser.create_node("p"))
+    for node in (*parts, *wrappers):
+        node.unwrap(delete_empty=True)
+
+
+def _simplify(content: LexborNode) -> None:
+    """Drop markup that would cost tokens, or split a phrase, and tell a reader nothing."""
+    for field in content.css("input:not([type=hidden]):not([type=checkbox]), textarea[name]:empty"):
+        shown = [f"{key}={field.attrs[key]}" for key in ("name", "placeholder", "value") if field.attrs.get(key)]
+        field.replace_with(f"[input {' '.join(shown)}]" if shown else "")
+    for sections in content.css("ul"):
+        if sections.css_first("h2, h3, h4"):  # a list of whole sections would indent the page
+            _dissolve(list(sections.iter()), [sections])
+    for mark in content.css("sup"):
+        if mark.text(strip=True).startswith("["):  # a reference, not an exponent
+            mark.unwrap()
+    for node in content.css("b, strong, i, em, u, mark, cite, var, dfn, pre a, code a"):
+        node.unwrap(delete_empty=True)
+
+
+def _unwrapped(html: str) -> str:
+    """Outside `pre`, a line break is only a space, and costs a token more than one."""
+    parts = re.split(r"(?s)(<pre[ >].*?(?:</pre>|\Z))", html)
+    parts[::2] = [re.sub(r"[ \t\n]{2,}|\n", " ", part) for part in parts[::2]]
+    return "".join(parts)
+
+
+def _tidy(markdown: str) -> str:
+    """Outside code, blank lines and trailing spaces cost tokens and say little."""
+    parts = re.split(r"(?ms)(^ *+```.*?(?:^ *+```$|\Z))", markdown)
+    for index in range(0, len(parts), 2):
+        text = re.sub(r"(?<![ \xa0])[ \xa0]++\n", "\n", parts[index]).replace("\xa0", " ").replace("\n<!-- -->\n", "")
+        parts[index] = re.sub(r"\n{3,}", "\n\n", text)
+    return "".join(parts).strip()
+
+
+def _fit(markdown: str, limit: int) -> str:
+    """Give every section the same allowance, so that a long page keeps all its headings and how each part begins."""
+    if len(markdown) <= limit:
+        return markdown
+    sections: list[list[str]] = [[]]
+    fenced = False
+    for line in markdown.split("\n"):
+        fenced ^= line.lstrip().startswith("```")
+        if not fenced and re.match("#{1,6} ", line):
+            sections.append([])
+        sections[-1].append(line)
+    sizes = [sum(map(len, lines)) + len(lines) for lines in sections]
+    if len(sections) < 4:
+        return clip.clip(markdown, limit)
+    room = limit
+    # Shortest first, so that what one leaves unused goes to the longer ones.
+    for done, index in enumerate(sorted(range(len(sections)), key=sizes.__getitem__)):
+        allowance = room // (len(sections) - done)
+        if sizes[index] > allowance:
+            sections[index] = _opening(sections[index], allowance - _NOTE_CHARS)
+        room -= sum(map(len, sections[index])) + len(sections[index])
+    return clip.clip("\n".join(line for lines in sections for line in lines), limit)
+
+
+def _opening(lines: list[str], allowance: int) -> list[str]:
+    """A section's heading and the whole lines that fit after it."""
+    count = max(sum(end <= allowance for end in accumulate(len(line) + 1 for line in lines)), 1)
+    kept = lines[:count]
+    if sum(line.lstrip().startswith("```") for line in kept) % 2:
+        kept.append("```")
+    rest = sum(map(bool, lines[count:]))
+    return [*kept, omitted(rest, "line")] if rest else kept
