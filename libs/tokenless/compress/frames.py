@@ -27,7 +27,7 @@ _LIBRARY = r"""
   | /lib/(python|ruby)[\d.]*+/(?!site-|dist-|gems) | <(frozen|internal)[ :] | [ (](node):[a-z] | /(rustc)/
   | /(libc)[.-] | \ __(libc)_
   | (?:/go[\w.@-]{0,40}+|/libexec)/src/(runtime|testing|net|sync|reflect|internal|os|io|bufio|syscall|database)/
-  | \d:\ (?:0x\w++\ -\ )?<?(std|core|alloc|tokio)::
+  | \d:\ (?:0x\w++\ -\ )?<?(std|core|alloc|tokio)(?:::|\[)
   | at\ (?:[\w.@-]{0,60}+//?)?(?:
         (java|javax|jakarta|jdk|sun|kotlinx?|scala|junit|reactor|System|Microsoft|Xunit|NUnit)\.
       | (?:org|com|io)\.(junit|testng|opentest4j|assertj|mockito|gradle|apache|springframework|hibernate|eclipse
@@ -40,12 +40,12 @@ _NAMES_SHOWN = 5
 class _Frame(NamedTuple):
     lines: tuple[str, ...]
     identity: str
-    """The frame's text without its number or addresses, which differ at each turn of a recursion."""
+    """The frame's text without its number, addresses or arguments, which differ at each turn of a recursion."""
 
 
 @cache
 def _patterns() -> tuple[re.Pattern[str], re.Pattern[str], re.Pattern[str]]:
-    varying = r"^ *+#?\d++|0x[0-9a-f]++"
+    varying = r"^ *+#?\d++|0x[0-9a-f]++|\([^():]*+\)(?!:)"
     return re.compile(FRAME, re.VERBOSE), re.compile(_LIBRARY, re.VERBOSE), re.compile(varying)
 
 
@@ -80,7 +80,9 @@ def _stacks(lines: list[str]) -> Iterator[tuple[int, int, list[_Frame], bool]]:
             while end < len(lines) and _indent(lines[end]) > depth:
                 end += 1
         text = "\n".join(lines[first:end])
-        frames.append(_Frame(tuple(lines[first:end]), text if outermost_first else varying.sub("", text)))
+        if match["place"]:  # Go prints arguments as machine words, of which only a leading nil tells a reader anything
+            text = re.sub(r"\((?!0x0\b)[{\d][^()\n]{20,}+\)\n", "(...)\n", text)
+        frames.append(_Frame(tuple(text.split("\n")), text if outermost_first else varying.sub("", text)))
     if frames:
         yield start, end, frames, outermost_first
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-NOTE = r"\[(?:previous \d+ lines repeated \d+ more times|then the same \d+ lines as after this line's first use)\]"
-
 _LONGEST_CYCLE = 60
 _MIN_SAVED_CHARS = 140
+_MIN_FIRST_LINE_CHARS = 12
+"""A reader has to find a block by its first line."""
 
 
 def cycles(items: Sequence[str]) -> Iterator[tuple[int, int, int]]:
@@ -53,13 +53,18 @@ def fold_blocks(lines: list[str]) -> list[str]:
         earlier = first_use.setdefault(line, len(folded)) + 1
         folded.append(line)
         index = end = index + 1
-        if earlier == len(folded) or len(line.strip()) < 12:  # too short to be found again by eye
+        if earlier == len(folded) or len(line.strip()) < _MIN_FIRST_LINE_CHARS:
             continue
         while end < len(lines) and earlier < len(folded) - 1 and folded[earlier] == lines[end]:
-            if lines[end].lstrip().startswith("[") and lines[end].endswith("]"):  # a note is not a line to count
+            if _ends_block(lines[end - 1], lines[end]):
                 break
             earlier, end = earlier + 1, end + 1
         if end - index > 1 and sum(map(len, lines[index:end])) > _MIN_SAVED_CHARS:
-            folded.append(f"[then the same {end - index} lines as after this line's first use]")
+            folded.append(f"[continues for {end - index} lines as the first time]")
             index = end
     return folded
+
+
+def _ends_block(previous: str, line: str) -> bool:
+    """A new paragraph needs its heading, and a note stands for more lines than one."""
+    return (not previous and line[:1] not in " \t") or (line.endswith("]") and line.lstrip().startswith("["))

@@ -8,15 +8,17 @@ DATA_FILE = True
 
 
 def recognises(output: Output) -> bool:
-    """Whether a fair share of the lines are diagnostics or progress."""
+    """Whether the text ends as a build does, or a fair share of its lines are diagnostics or progress."""
     lines = shapes.sample(output)
+    if shapes.count(lines[-25:], shapes.BUILD_END):
+        return True
     diagnostics = sum(shapes.count(lines, shape) for shape in (shapes.DIAGNOSTIC, shapes.ARROW, shapes.UNDER_FILE))
     progress = shapes.count(lines, shapes.PROGRESS, shapes.METER)
     # A diagnostic stands for several lines: its excerpt and its notes.
     return diagnostics + progress >= 3 and 5 * diagnostics + progress >= len(lines) / 4
 
 
-def draft(output: Output) -> Draft:
+def draft(output: Output) -> Draft | None:
     """The view that test runs, builds and crashes share."""
     from tokenless.compress.runs import pipeline
 

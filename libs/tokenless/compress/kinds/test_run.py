@@ -16,7 +16,7 @@ def recognises(output: Output) -> bool:
     return results >= max(3, len(lines) / 4)
 
 
-def draft(output: Output) -> Draft:
+def draft(output: Output) -> Draft | None:
     """The view that test runs, builds and crashes share."""
     from tokenless.compress.runs import pipeline
 

@@ -14,7 +14,7 @@ def recognises(output: Output) -> bool:
     return shapes.count(lines, FRAME) >= max(3, len(lines) / 8)
 
 
-def draft(output: Output) -> Draft:
+def draft(output: Output) -> Draft | None:
     """The view that test runs, builds and crashes share."""
     from tokenless.compress.runs import pipeline
 

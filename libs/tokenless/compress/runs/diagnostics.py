@@ -9,15 +9,21 @@ from typing import NamedTuple
 from tokenless.compress import signals
 from tokenless.compress.runs import shapes
 
-NOTE = r"\ \ \[same\ .*\]$"
-
-_CONTEXT = r"In\ file\ included\ from\ | \ ++(?:inlined\ )?from\ .*[,:]$ | [^\s:]+\.\w++:\ .*[:：]$"
+_INSTANTIATION = r"[^\s:]++:\d++:\d++:\ \ \ "
+_CONTEXT = rf"""
+    In\ file\ included\ from\  | \ ++(?:inlined\ )?from\ .*[,:]$
+  | [^\s:]+\.\w++:\ (?!error|fatal).*[:：]$ | {_INSTANTIATION}
+"""
 _REMARK = r"[:\ -]*+(?:note|附注|備考|Anmerkung|nota|замечание)\ ?[:：]"
+_GUTTER = r"\ *+\d*+\ ?[|│]"
 _SOURCE = r"\ *+\d++\ *+[|│+~-] | \d++\ | [\s|│.]*+$"
 _CARET = r"\s*+[~^][~^\ ]*+$"
-_EXCERPTS_PER_ERROR = 3
+_FEW = 3
+_EXCERPTS_PER_ERROR = 2
 _EXCERPTS_OF_ERRORS = 30
 _PLACES_SPELLED_OUT = 4
+_SYSTEM_LINES_KEPT = 4
+_LONG_OUTPUT = 40
 
 
 class _Diagnostic(NamedTuple):
@@ -30,13 +36,15 @@ class _Diagnostic(NamedTuple):
     """The source excerpt, explanations and notes."""
     context: list[str]
     """The lines before it that name its function and how its file was included."""
+    movable: bool
+    """False if the next line may be more of it, which would seem to belong to another once this one was gone."""
 
 
 def group_diagnostics(lines: list[str]) -> list[str]:
     """`lines` with repeats of a message reduced to their places, and excerpts kept only where they add something."""
     items = list(_parse(lines))
     diagnostics = [item for item in items if isinstance(item, _Diagnostic)]
-    if len(diagnostics) <= _EXCERPTS_PER_ERROR:
+    if len(diagnostics) <= _FEW and len(lines) < _LONG_OUTPUT:
         return lines
     shown = _choose(diagnostics)
     grouped: list[str] = []
@@ -48,15 +56,16 @@ def group_diagnostics(lines: list[str]) -> list[str]:
             continue
         if item.context:
             left_out, context = left_out + len(context), item.context
-        with_body, repeats = shown.get(number, (False, []))
+        left_out += sum(map(bool, item.body))
         if number in shown:
-            grouped += [*context, *item.head, *(item.body if with_body else _remarks(item)), *_same(repeats)]
-            context = []
-        if not with_body:
-            left_out += sum(map(bool, item.body)) - (len(_remarks(item)) if number in shown else 0)
+            with_body, repeats = shown[number]
+            before, body = _without_system(context), _without_system(item.body if with_body else _remarks(item))
+            gap = [body.pop()] if body[-1:] == [""] else []
+            grouped += [*before, *item.head, *body, *_same(repeats), *gap]
+            left_out, context = left_out + len(context) - len(before) - sum(map(bool, body)), []
         after_last, number = len(grouped), number + 1
     if left_out := left_out + len(context):
-        grouped.insert(after_last, f"[{left_out} excerpt and context lines omitted from the messages above]")
+        grouped.insert(after_last, f"[{left_out} lines of excerpts and context omitted above]")
     return grouped
 
 
@@ -73,13 +82,15 @@ def group_adjacent(lines: list[str]) -> list[str]:
             else:
                 grouped += item.context + item.head + item.body
         for first, *repeats in messages.values():
-            grouped += first.head + [f"  [same at {_listed([(d.path, d.position) for d in repeats])}]"] * bool(repeats)
+            grouped += [*first.head, f"  [same at {_listed(repeats)}]"] if repeats else first.head
     return grouped
 
 
 def group_under_files(lines: list[str]) -> list[str]:
     """Where diagnostics are listed under their file, put all the positions of a message before it."""
     under_file = shapes.matcher(shapes.UNDER_FILE).match
+    if not any(map(under_file, lines)):
+        return lines
     grouped: list[str] = []
     for listed, run in groupby(lines, lambda line: bool(under_file(line))):
         if not listed:
@@ -93,11 +104,12 @@ def group_under_files(lines: list[str]) -> list[str]:
 
 
 def _is_bare(item: _Diagnostic | str) -> bool:
-    return not (isinstance(item, str) or item.body or item.context or len(item.head) > 1)
+    return not isinstance(item, str) and item.movable and not (item.body or item.context or item.head[1:])
 
 
 def _parse(lines: list[str]) -> Iterator[_Diagnostic | str]:
     one_line, arrow, context = (shapes.matcher(s).match for s in (shapes.DIAGNOSTIC, shapes.ARROW, _CONTEXT))
+    unrelated = shapes.matcher(shapes.DIAGNOSTIC, _CONTEXT, shapes.PROGRESS, shapes.COMMAND, r"$|Found\ \d").match
     done = index = 0
     while index < len(lines):
         line = lines[index]
@@ -113,20 +125,22 @@ def _parse(lines: list[str]) -> Iterator[_Diagnostic | str]:
             opening -= 1
         yield from lines[done:opening]
         head, body = lines[start : index + 1], lines[index + 1 : end]
-        yield _Diagnostic(match["path"], match["position"], message, head, body, lines[opening:start])
+        movable = bool(body) or end == len(lines) or bool(unrelated(lines[end]))
+        yield _Diagnostic(match["path"], match["position"], message, head, body, lines[opening:start], movable)
         done = index = end
     yield from lines[done:]
 
 
 def _end_of_notes(lines: list[str], at: int) -> int:
     """Where the excerpt, the indented explanation and the notes that start at `at` end."""
-    caret, source = shapes.matcher(_CARET).match, shapes.matcher(r"\ *+\d*+\ \|").match
+    caret, source = shapes.matcher(_CARET).match, shapes.matcher(_GUTTER).match
+    indented = shapes.matcher(r"(?:\[[A-Z]++\]\ )?(?:\ \ |\t)").match
     while at < len(lines):
         ahead = lines[at : at + 3]
         carets = next((offset for offset, line in enumerate(ahead) if caret(line)), None)
-        if source(ahead[0]) or _is_remark(ahead[0]) or (ahead[0][:2] == "  " and _explains(lines, at)):
+        if source(ahead[0]) or _is_remark(ahead[0]) or (indented(ahead[0]) and _explains(lines, at)):
             at += 1
-        elif carets is not None and (carets < 2 or not ahead[0]):
+        elif carets is not None and (carets < 2 or not ahead[0]) and not shapes.count(ahead[:2], shapes.DIAGNOSTIC):
             at += carets + 1 + (not ahead[0] and lines[at + 3 : at + 4] == [""])
         else:
             break
@@ -138,7 +152,7 @@ def _explains(lines: list[str], at: int) -> bool:
 
 
 def _end_of_paragraph(lines: list[str], at: int) -> int:
-    part = shapes.matcher(r"[\ \d.]|(?:help|note|info):").match
+    part = shapes.matcher(r"\ | \d++\ [|│+~-] | \.\.\. | (?:help|note|info):").match
     while at < len(lines) and part(lines[at]) and _explains(lines, at):
         at += 1
     return at + (at < len(lines) - 1 and not lines[at])
@@ -154,7 +168,7 @@ def _remarks(diagnostic: _Diagnostic) -> list[str]:
     if len(diagnostic.head) > 1:
         return []
     body = diagnostic.body
-    caret, quoted = shapes.matcher(_CARET).match, shapes.matcher(r"\ *+\d*+\ \||\s*+$", _CARET).match
+    caret, quoted = shapes.matcher(_CARET).match, shapes.matcher(_GUTTER, _CARET, r"\s*+$").match
     return [line for line, below in zip(body, [*body[1:], ""], strict=False) if not quoted(line) and not caret(below)]
 
 
@@ -174,11 +188,14 @@ def _choose(diagnostics: list[_Diagnostic]) -> dict[int, tuple[bool, list[_Diagn
     errors = 0
     for number, diagnostic in enumerate(diagnostics):
         error = is_error[diagnostic.message]
-        key = (diagnostic.message, *_remarks(diagnostic), *(_labels(diagnostic) if error else ()))
-        if error and diagnostic.body and errors < _EXCERPTS_OF_ERRORS and excerpts[key] < _EXCERPTS_PER_ERROR:
+        remarks = _remarks(diagnostic) if diagnostic.body else []
+        origin = filter(shapes.matcher(_INSTANTIATION).match, diagnostic.context[-1:])
+        key = (diagnostic.message, *remarks, *origin, *(_labels(diagnostic) if error else ()))
+        has_excerpt = len(diagnostic.body) > len(remarks)
+        if error and has_excerpt and errors < _EXCERPTS_OF_ERRORS and excerpts[key] < _EXCERPTS_PER_ERROR:
             with_body, errors = True, errors + 1
             excerpts[key] += 1
-        elif key in latest:
+        elif key in latest and diagnostic.movable:
             shown[latest[key]][1].append(diagnostic)
             continue
         else:
@@ -195,16 +212,29 @@ def _is_error(message: str) -> bool:
     return bool(label and (label[1] == "e" or signals.is_failure(label[1])))
 
 
+def _without_system(lines: list[str]) -> list[str]:
+    """A long C++ explanation, less all but the first of its steps through system headers."""
+    kept: list[str] = []
+    in_system, system_lines = False, 0
+    for line in lines:
+        in_system = line.startswith("/usr/") or (in_system and line.startswith(" "))
+        system_lines += in_system
+        if not in_system or system_lines <= _SYSTEM_LINES_KEPT:
+            kept.append(line)
+    return kept
+
+
 def _same(repeats: list[_Diagnostic]) -> list[str]:
-    places = list(dict.fromkeys((diagnostic.path, diagnostic.position) for diagnostic in repeats))
-    times = f"{len(repeats)} more times, " if len(repeats) > min(len(places), _PLACES_SPELLED_OUT) else ""
-    return [f"  [same {times}at {_listed(places)}]"] if repeats else []
+    distinct = list({(diagnostic.path, diagnostic.position): diagnostic for diagnostic in repeats}.values())
+    times = f"{len(repeats)} more times, " if len(repeats) > min(len(distinct), _PLACES_SPELLED_OUT) else ""
+    return [f"  [same {times}at {_listed(distinct)}]"] if repeats else []
 
 
-def _listed(places: list[tuple[str, str]]) -> str:
-    if len(places) <= _PLACES_SPELLED_OUT:
-        return "; ".join(path + position for path, position in places)
+def _listed(diagnostics: list[_Diagnostic]) -> str:
+    """The places, each file's name said once. Those of a few errors are written in full, ready to be opened."""
+    if len(diagnostics) <= _PLACES_SPELLED_OUT and _is_error(diagnostics[0].message):
+        return "; ".join(diagnostic.path + diagnostic.position for diagnostic in diagnostics)
     by_path: dict[str, list[str]] = {}
-    for path, position in places:
-        by_path.setdefault(path, []).append(position.removeprefix(":") if path in by_path else path + position)
-    return "; ".join(" ".join(positions) for positions in by_path.values())
+    for diagnostic in diagnostics:
+        by_path.setdefault(diagnostic.path, []).append(diagnostic.position)
+    return "; ".join(path + " ".join(positions).replace(" :", " ") for path, positions in by_path.items())

@@ -8,7 +8,7 @@ from itertools import groupby
 from tokenless.compress import signals
 from tokenless.compress.runs import shapes
 
-_TEST, _SUITE, _PROGRESS = "passing test", "passing suite", "progress line"
+_TEST, _SUITE, _PROGRESS = "passing result", "passing suite", "progress line"
 _START = "start"
 _FILLER = "filler"
 """Blank lines, headings and timings, which go uncounted with the lines that they belong to."""
@@ -28,7 +28,7 @@ def count_noise(lines: list[str]) -> list[str]:
     for noisy, group in groupby(roles, bool):
         end = start + len(list(group))
         if noisy:
-            counted += _count_run(lines[start:end], roles[start:end], lines[end : end + 2])
+            counted += _count_run(lines[start:end], roles[start:end], lines[end : end + 3])
         else:
             counted += lines[start:end]
         start = end
@@ -43,13 +43,15 @@ def _roles(lines: list[str]) -> list[str]:
         f"(?P<start>{shapes.TEST_START})",
         f"(?P<progress>{shapes.PROGRESS}|{shapes.METER})",
         f"(?P<command>{shapes.COMMAND})",
+        f"(?P<report>{shapes.FAILURE_REPORT})",
         r"(?P<filler>\s*+$)",
     )
     names = {"suite": _SUITE, "test": _TEST, "progress": _PROGRESS}
     groups = [(match and match.lastgroup) or "" for match in map(known.match, lines)]
     roles = [names.get(group, group) for group in groups]
     _settle_progress(lines, roles)
-    if sum(_tally(lines, roles)[unit] for unit in (_TEST, _SUITE)) < _MIN_PASSING:
+    tally = _tally(lines, roles)
+    if tally[_TEST] + tally[_SUITE] < _MIN_PASSING:
         return [role if role in (_PROGRESS, _FILLER) else "" for role in roles]
     _mark_timings(lines, roles)
     _mark_headings(lines, roles)
@@ -57,10 +59,13 @@ def _roles(lines: list[str]) -> list[str]:
 
 
 def _settle_progress(lines: list[str], roles: list[str]) -> None:
-    """A command is progress once its options have been seen. No line that reports trouble is."""
+    """A command is progress once its options have been seen. Trouble, and what a failing test printed, never is."""
     seen: set[tuple[str, ...]] = set()
+    in_report = False
     for index, role in enumerate(roles):
-        if role == "command":
+        if role == "report" or (in_report and role in ("command", _PROGRESS)):
+            roles[index], in_report = "", True
+        elif role == "command":
             program, *words = lines[index].split()
             options = (re.sub(r"\d+", "", program), *(word for word in words if word[0] == "-"))
             roles[index] = _PROGRESS if options in seen else ""
@@ -92,8 +97,8 @@ def _mark_headings(lines: list[str], roles: list[str]) -> None:
             next_depth = depth if roles[index] == _TEST else -1
         elif kept_depth <= depth == next_depth - 2 > 0 and not signals.severity(line):
             roles[index], next_depth = _FILLER, depth
-        else:
-            kept_depth, next_depth = depth, -1
+        else:  # what a test prints starts at the margin, and closes no heading
+            kept_depth, next_depth = depth or kept_depth, -1
 
 
 def _count_run(run: list[str], roles: list[str], following: list[str]) -> Iterator[str]:
@@ -105,7 +110,7 @@ def _count_run(run: list[str], roles: list[str], following: list[str]) -> Iterat
     long_progress = roles.count(_PROGRESS) >= _LONG_RUN
     start = first + 1 if long_progress and roles[first] == _PROGRESS else first
     # The last line says how far a killed run got, or whose output or failure comes next.
-    needed = not following or roles[last] == _START
+    needed = roles[last] == _START or (len(following) < 3 and not shapes.count(following, shapes.TOTALS))
     needed |= roles[last] == _PROGRESS and (long_progress or signals.is_failure("\n".join(following)))
     end = last if needed else last + 1
     if sum(map(len, run[start:end])) < _MIN_SAVED_CHARS:

@@ -10,31 +10,57 @@ from tokenless.compress.view import AppliedOperation, Draft, Output, omitted
 
 _CURSOR = r"\x1b\[(?:\?25[lh]|[012]?K)"
 _SOURCE_LINES_KEPT = 8
-_OPERATIONS = (AppliedOperation.BUILD_LOG_REDUCTION,)
+_OWN_NOTATION = r"""
+    \ *+\[(?:same\ |previous\ \d|continues\ for\ |repeated\ \d|\d++\ lines\ starting) | \ \d++:\d++\ \S
+"""
+_LONG_CHARS = 8_000
+_INSTRUCTION_CHARS = 100
+"""About what the line on how to retrieve costs, in characters of ordinary text."""
+_LITTLE_SAVED = 0.85
 
 
-def draft(output: Output) -> Draft:
-    """The view of a test run, a build or a crash."""
-    text = re.sub(_CURSOR, "", output.text) if "\x1b" in output.text else output.text
-    lines = text.split("\n")
-    if "\r" in text:
-        lines = [frame for line in lines for frame in _redrawn(line)]
-    if re.search(rf"\n(?:{repeats.NOTE}|  \[same .*\])(?![^\n])", f"\n{text}"):  # ours, or too like it to tell apart
+def draft(output: Output) -> Draft | None:
+    """The view of a test run, a build or a crash; or None if it is long and mostly something else, such as a log."""
+    view = _view(output)
+    if view.lossless:
+        return view
+    if len(output.text) < _LONG_CHARS:
+        whole = _view(output._replace(may_omit=False))
+        return whole if len(whole.text) <= len(view.text) + _INSTRUCTION_CHARS else view
+    return view if len(view.text) < len(output.text) * _LITTLE_SAVED else None
+
+
+def _view(output: Output) -> Draft:
+    lines = _as_drawn(output)
+    if any(map(shapes.matcher(_OWN_NOTATION).match, lines)):  # a reader could not tell the tool's lines from ours
         return Draft(output.text, (), lossless=True)
+    lines = diagnostics.group_under_files(lines)
     if output.may_omit:
         for shorten in (fold_frames, diagnostics.group_diagnostics, noise.count_noise, _trim_source, _shorten_rules):
             lines = shorten(lines)
     else:
         lines = repeats.fold_cycles(diagnostics.group_adjacent(lines))
-    lines = fold_lines(repeats.fold_blocks(diagnostics.group_under_files(lines)))
-    return Draft("\n".join(lines), _OPERATIONS, lossless=not output.may_omit)
+    text = "\n".join(fold_lines(repeats.fold_blocks(lines)))
+    return Draft(text, (AppliedOperation.BUILD_LOG_REDUCTION,), lossless=not output.may_omit)
 
 
-def _redrawn(line: str) -> list[str]:
-    """What was written between carriage returns, less the progress that a terminal would have overwritten."""
-    *overwritten, last = [frame for frame in line.split("\r") if frame.strip()] or [""]
+def _as_drawn(output: Output) -> list[str]:
+    """The lines, less the frames of progress that a terminal would have overwritten. Other overwritten text stays."""
+    text = re.sub(_CURSOR, "", output.text) if "\x1b" in output.text else output.text
+    if "\r" not in text:
+        return text.split("\n")
     progress = shapes.matcher(shapes.METER, r".{0,200}?\d\ ?%").match
-    return [frame for frame in overwritten if not progress(frame) or signals.is_failure(frame)] + [last]
+    lines: list[str] = []
+    dropped = first_at = 0
+    for line in text.split("\n"):
+        *overwritten, last = [frame for frame in line.split("\r") if frame.strip()] or [line.replace("\r", "")]
+        kept = [frame for frame in overwritten if not progress(frame) or signals.is_failure(frame)]
+        first_at = first_at if dropped else len(lines)
+        dropped += len(overwritten) - len(kept)
+        lines += [*kept, last]
+    if dropped and output.may_omit:
+        lines.insert(first_at, omitted(dropped, "overwritten progress frame"))
+    return lines
 
 
 def _trim_source(lines: list[str]) -> list[str]:

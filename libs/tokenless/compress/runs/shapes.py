@@ -28,21 +28,27 @@ TEST_START = r"""
   | \w++\ \(\w++(?:\.\w++)++\)$ | (?:\[INFO\]\ )?Running\ \w++(?:\.\w++){2,}+$ | [^\s:]++::\S++\ $
 """
 TOTALS = r"""
-    .{0,60}?\b\d++\ (?:passed|passing|failed|failing|examples?,|runs,|tests?,|tests\ (?:passed|completed))
+    [=\ ]*+(?:Tests?(?:\ Files|\ Suites)?:?\ ++|test\ result:\ \w++\.\ )?
+    \d++\ (?:passed|passing|failed|failing|(?:examples?|runs|specs?|tests?),\ \d|tests\ (?:passed|completed))
   | Ran\ \d++\ tests? | (?:\[\w++\]\ )?Tests(?:\ run)?:\ ++\d | [\#ℹ]\ (?:pass|fail)\ ++\d | Result:\ (?:PASS|FAIL)
-  | (?:ok\ |FAIL)\ *+\t | OK\ \(\d++\ test | (?:Passed|Failed)!\ ++- | \d++%\ tests\ passed | \[\ \ PASSED\ \ \]
+  | (?:ok|FAIL)\ *+\t\S++\s(?:[\d.]++s|\(cached|\[)
+  | OK\ \(\d++\ test | (?:Passed|Failed)!\ ++- | \d++%\ tests\ passed | \[\ \ PASSED\ \ \]
 """
+BUILD_END = r"(?:\[INFO\]\ )?BUILD\ (?:SUCCESS|FAIL) | g?make(?:\[\d++\])?:\ \*\*\* | Build\ (?:succeeded|FAILED)\."
+FAILURE_REPORT = r"=++\ (?:FAILURES|ERRORS)\ = | [Ff]ailures:$"
 
 PLACE = r"(?P<path>(?:[A-Z]:|file:)?(?=[^\s:(]*?[./][A-Za-z])[^\s:(]++)"
 DIAGNOSTIC = rf"""
     (?P<lead>\[[A-Z]++\]\ |[ew]:\ )?{PLACE}
-    (?P<position>:\d++:\d++(?=:\ |\ )|:\d++(?=:\ (?:\w++\ )?\w++\ ?[:：]|:\ [A-Z]++\d)|\(\d++,\d++\)|:\[\d++,\d++\])
-    (?P<message>:?\ .++)
+    (?P<position>
+        :\d++:\d++(?(lead)|(?=:|\ (?:-\ )?(?:error|warning|[A-Z]++\d))) | \(\d++,\d++\) | :\[\d++,\d++\]
+      | :\d++(?=:\ (?:\w++\ )?\w++\ ?[:：]|:\ [A-Z]++\d))
+    (?P<message>:?\ \S.*+)
 """
 """A place and its message on one line. A bare line number needs a label after it, or a search hit would match."""
 ARROW = rf"\ *+(?:-->|┌─)\ {PLACE}(?P<position>:\d++:\d++)$"
 """The place of the message on the line before."""
-UNDER_FILE = r"\ ++(?P<position>\d++:\d++)\ \ ++(?P<message>\S.*+)"
+UNDER_FILE = r"\ ++(?P<position>\d++:\d++)\ \ ++(?P<message>(?:error|warning|info|[✖⚠])\ .++)"
 """A diagnostic under a line that names its file."""
 
 PROGRESS = r"""
@@ -62,11 +68,11 @@ PROGRESS = r"""
   | (?![^/\n]*?\ [45]\d\d\ )[^/\n]{0,120}+//\S++\ (?:[^\[\n]*+\[[\d.,]++\ [kM]?B\]|\d++ms)   # a transfer and its cost
 """
 METER = r"""
-    [^━█\n]{0,80}+[━█]{2}.{0,200}?\d(?:%|[\d.]*+/\d) | [^|\n]{0,60}+\|[^|\n]{0,20}+\|[\#\d\ ]{10}\|\ ++\d++%
+    [^━█\n]{0,80}+[━█]{2}.{0,200}?\d[%/] | [^|\n]{0,60}+\|[^|\n]{0,20}+\|[\#\d\ ]{10,60}+\|\ ++\d++%
   | [^\[\n]{0,60}+\[[=\#]*+>?[-.\ ]*+(?<=[-=\#>.\ ]{10})\]\ ++\d | \ *+\d++K(?:\ [.\ ]{10}){5}
 """
 """A progress bar."""
-COMMAND = r"(?:\$\ |\+\ |\[\d++/\d++\]\ |libtool:\ \w++:\ )?[\w./+-]++\ (?=(?:.{0,300}?(?<!\S)--?[A-Za-z]){3})"
+COMMAND = r"(?:\$\ |\+\ |\[\d++/\d++\]\ |libtool:\ \w++:\ )?[\w./+-]++(?=\ )(?>.*?\ --?[A-Za-z]){3}"
 """A program and at least three options."""
 
 _SAMPLE_CHARS = 3_000
