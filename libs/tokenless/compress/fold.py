@@ -6,7 +6,7 @@ from itertools import groupby
 
 from tokenless.compress import signals
 
-_NOTE = r'\[(?:repeated \d+ more times|\d+ lines starting ".*")\]'
+_NOTE = r'\[(?:repeated |\d+ lines starting ")'
 _NOTE_CHARS = 48
 """About what a note costs, in characters of ordinary text."""
 _MIN_START, _MAX_START = 10, 200
@@ -19,7 +19,7 @@ def fold_lines(lines: list[str]) -> list[str]:
     A line that reports a failure or a warning is never split, so that it can be read and searched for whole.
     """
     note = re.compile(_NOTE)
-    if any(note.fullmatch(line) for line in lines if line.startswith("[")):
+    if any(note.match(line) for line in lines if line.startswith("[")):
         return lines
     return list(_share_starts(list(_count_repeats(lines))))
 

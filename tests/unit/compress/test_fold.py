@@ -5,7 +5,7 @@ from support.unfold import unfold
 from tokenless.compress.fold import fold_lines
 
 START = "uploading assets/images/thumbnails/"
-NOTES = ["[repeated 2 more times]", '[2 lines starting "a"]']
+NOTES = ["[repeated 3 more times] and so on", "[repeated 2 more times]", '[2 lines starting "a"]']
 
 
 def test_repeats_are_counted():
@@ -23,7 +23,7 @@ def test_short_runs_stay_as_they_are():
 
 runs = st.builds(
     lambda start, ends, times: [start + end for end in ends for _ in range(times)],
-    st.sampled_from(["", START, START + "large/", '"] quoted \r start of a line ', "[repeated 3 more times] and so "]),
+    st.sampled_from(["", START, START + "large/", '"] quoted \r start of a line ', "[3 lines] and so on "]),
     st.lists(st.text(" a/:\r", max_size=4) | st.just("error"), max_size=9),
     st.sampled_from([1, 1, 4]),
 )

@@ -94,6 +94,15 @@ def test_a_trace_is_shown_once_and_its_repeats_by_what_differs():
     assert {"KeyError: 7", "KeyError: 13"} <= set(shown)
 
 
+def test_a_flood_of_one_trace_is_counted():
+    lines = [
+        line
+        for head in stamped(jobs(50))
+        for line in (head, "\tat Shop.pay(Shop.java:9)", "\tat Shop.main(Shop.java:2)")
+    ]
+    assert "[82 lines omitted] of 41 more entries that go on like the earlier ones" in view(lines)
+
+
 def test_a_short_log_loses_nothing():
     assert log.draft(Output("\n".join(stamped(jobs(20))))).lossless
 

@@ -2,6 +2,7 @@
 
 import re
 
+from tokenless.compress.fold import fold_lines
 from tokenless.compress.logs import entries
 from tokenless.compress.view import AppliedOperation, ContentType, Draft, Output
 
@@ -10,8 +11,8 @@ DATA_FILE = True
 
 _SAMPLE_CHARS = 6_000
 _MIN_ENTRIES = 5
-_MIN_LINES_TO_SUMMARISE = 40
-"""Whoever asks for fewer lines than this means to read each."""
+_MIN_LINES_TO_GROUP = 40
+"""Whoever asks for fewer lines than this means to read each, in order."""
 _MIN_SAVING = 0.2
 _RESERVED_CHARS = 400
 
@@ -34,8 +35,13 @@ def draft(output: Output) -> Draft:
     from tokenless.compress.logs import exact, summary
 
     lines = output.text.removesuffix("\n").split("\n")
-    lossless = not output.may_omit or len(lines) < _MIN_LINES_TO_SUMMARISE
-    text = exact.tabulate(lines) if lossless else summary.summarise(lines, output.max_view_chars - _RESERVED_CHARS)
+    lossless = not output.may_omit or len(lines) < _MIN_LINES_TO_GROUP
+    if len(lines) < _MIN_LINES_TO_GROUP:
+        text = "\n".join(fold_lines(output.text.split("\n")))
+    elif lossless:
+        text = exact.tabulate(lines)
+    else:
+        text = summary.summarise(lines, output.max_view_chars - _RESERVED_CHARS)
     if len(text) > len(output.text) * (1 - _MIN_SAVING):
         return Draft(output.text, (), lossless=True)
     return Draft(text, (AppliedOperation.BUILD_LOG_REDUCTION,), lossless)

@@ -13,7 +13,7 @@ DATA_FILE = False
 
 _MIN_NOISE_RUN = 30
 _KEPT_AT_EACH_END = 3
-_MIN_SAVING = 0.15
+_MIN_SAVING = 0.2
 """Below this share, the tool's own lines are worth more than the tokens."""
 _NUMBERS_AND_BARS = b"0123456789#=>.*- "
 

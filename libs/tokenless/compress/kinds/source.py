@@ -15,7 +15,7 @@ _CODE = re.compile(
       | (?:import|package|use|using|require|export|const|let|var|pub|public|private|protected|static)\ [\w{("'*]
       | from\ \S+\ import\b | (?:return|raise|throw|yield|assert|await)\b | (?:if|for|while|elif|with)\ .*(?::|then|do)$
       | (?:else|try|finally|except\b.*):$ | (?:end|fi|done|esac)$
-      | (?:SELECT|INSERT|CREATE|ALTER|FROM|RUN|COPY|WORKDIR)\ \S
+      | (?:SELECT|INSERT|UPDATE|CREATE|ALTER|DROP|GRANT|FROM|RUN|COPY|WORKDIR)\ \S
       | \#\s?(?:include|define|if|endif|pragma) | //\ | /\* | \"\"\" | @\w+(?:[.(]|$)
       | [\w.\[\]"-]+\ (?:[-+:?|]?=|<-)\ \S | \[\[?[\w.:" -]+\]\]?$ | [\w.]+\(.*[(),]$ | [\w./%$()-]+:.*\n\t\S
       | .*[;{}]$ | [)\]}]+[,:]?$
@@ -23,7 +23,7 @@ _CODE = re.compile(
     """,
     re.VERBOSE | re.MULTILINE,
 )
-_COMMENT = re.compile(r"\#+(?:\ |$)|```|\.\.\ \w")
+_COMMENT = re.compile(r'(?:#+|--|"|;+|%+)(?: |$)|```|\.\. \w|=(?:head\d|item|cut)')
 _SENTENCE = re.compile(r"(?:[^\W\d_]+[,.;:]? ){7}|[\u3040-\u9fff]{8}[^\n]{0,80}[。，]")
 _AUTHORED_YAML = re.compile(
     r"^ *# \S|\{\{[ -]|: &\w+$|^(?:services|jobs|steps|stages|repos):\n +\S|^- (?:hosts|name):.*\n  (?:hosts|tasks):",

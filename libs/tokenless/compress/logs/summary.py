@@ -70,11 +70,13 @@ def _traces(lines: list[str], spans: list[range], limit: int) -> Iterator[_Item]
             text = "\n".join([lines[span.start], *_differing(lines[span.start + 1 : span.stop], set(known))])
             yield _Item(span.start, clip(text, limit), len(span), Severity.WARNING)
         if rest := repeats[_MAX_TRACE_VARIANTS:]:
-            count = sum(map(len, rest))
-            heads = mining.Template([span.start for span in rest], Severity.FAILURE)
-            yield from _template_items(lines, heads, set())
-            note = f"[{count - len(rest)} lines omitted: {len(rest)} such entries go on much as above]"
-            yield _Item(rest[0].start + 1, note, count - len(rest), Severity.FAILURE)
+            heads = [span.start for span in rest]
+            groups = [[heads[at] for at in alike] for alike in mining.alike([lines[at] for at in heads])]
+            for template in mining.mine(lines, groups):
+                yield from _template_items(lines, template, set())
+            count = sum(map(len, rest)) - len(rest)
+            note = f"{omitted(count, 'line')} of {len(rest)} more entries that go on like the earlier ones"
+            yield _Item(heads[0] + 1, note, count, Severity.FAILURE)
 
 
 def _differing(body: list[str], known: set[str]) -> Iterator[str]:
@@ -120,7 +122,7 @@ def _differences(words: list[str], varying: dict[int, Counter[str]], severity: S
     for column, counts in varying.items():
         if len(left := +counts) > 1:
             described = values.describe(left, severity, shown)
-            label = re.search(r"(?<![^ ])\W?([A-Za-z_]{1,20}:?)(?: [:=])?$", " ".join(words[:column][-2:]))
+            label = re.search(r"(?<![^ ])\W?(?!UTC|GMT)([A-Za-z_]{1,20}:?)(?: [:=])?$", " ".join(words[:column][-2:]))
             keyed = column - 1 in varying or re.match(r"[\w.-]+[=:]", described)
             parts.append(f"{label[1]} {described}" if label and not keyed else described)
     return f": {'; '.join(parts)}" if parts else ""
@@ -152,8 +154,8 @@ def _last_time(first_line: str, last_line: str, stamp: range) -> str:
     first, last = (" ".join(entries.words(line)[stamp.start : stamp.stop]) for line in (first_line, last_line))
     if first == last:
         return ""
-    same_day = re.match(r"(.*\D)\d\d:\d\d:\d\d.*\n\1(\d\d:\d\d:\d\d)", f"{first}\n{last}")
-    return f", last {same_day[2] if same_day else last.strip('[]')}"
+    same_day = re.match(r"(.*\D|)\d\d?:\d\d:\d\d.*\n\1(\d\d?:\d\d:\d\d)", f"{first}\n{last}")
+    return f", last {same_day[2] if same_day else last.strip('[]:')}"
 
 
 def _within(items: list[_Item], limit: int) -> Iterator[str]:

@@ -40,7 +40,9 @@ def describe(values: Counter[str], severity: signals.Severity, shown: set[str]) 
 def frame(values: list[str]) -> tuple[str, str]:
     """The key and punctuation that all `values` stand between, as in `user="…",`."""
     match = _FRAME.fullmatch(values[0])
-    before, after = match.groups() if match else ("", "")
+    if not match or re.search(r"""["'()\[\]]""", values[0][match.end(1) : match.start(2)]):
+        return "", ""  # taking one bracket of a pair would garble the value
+    before, after = match.groups()
     if not all(value.startswith(before) for value in values):
         before = ""
     if not all(value.endswith(after, len(before)) for value in values):
