@@ -45,6 +45,13 @@ def test_an_overflow_keeps_every_file_and_says_where_the_other_matches_are():
     assert text.count(f"[30 more lines omitted] at {','.join(map(str, range(11, 41)))}") == 3
 
 
+def test_with_too_many_files_for_a_sample_each_is_counted_and_the_tools_own_lines_stay():
+    complaints = ["grep: a: Permission denied", "grep: b: Is a directory"]
+    lines = [f"{n}__.py:{at}:{'word ' * 20}" for n in "abcdefghijklmnopqrst" for at in (1, 2)]
+    shown = view([*complaints, *lines], max_view_chars=1_400).text.split("\n")
+    assert (shown[0], shown[20:]) == ("a__.py [2 lines omitted]", complaints)
+
+
 @pytest.mark.parametrize(
     "line",
     [

@@ -156,7 +156,8 @@ def _sampled(files: list[list[_Hit]], notes: list[str], limit: int) -> str:
         text = "\n".join([*(line for file in matches for line in _first_of(file, most)), *notes])
         if len(text) <= limit:
             return text
-    counts = [f"{file[0].path} {omitted(len(file), 'line')}" if file[0].path else file[0].text for file in matches]
+    counts = [f"{file[0].path} {omitted(len(file), 'line')}" for file in matches if file[0].path]
+    counts += [*(hit.text for file in matches for hit in file if not hit.path), *notes]
     return clip("\n".join(counts), limit)
 
 
