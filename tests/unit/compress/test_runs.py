@@ -56,6 +56,15 @@ def test_a_few_passes_keep_their_names():
     assert "test_entry_4 PASSED" in "\n".join(view(*PASSES[:5], "5 passed in 0.1s")).replace(" \n", "")
 
 
+def test_the_slowest_pass_stays_if_it_was_slow():
+    results = [f"  ✓ handles case {n} ({4200 if n == 20 else 1000 + n} ms)" for n in range(40)]
+    assert view(*results, "Tests: 40 passed")[:3] == [
+        "[20 passing results omitted]",
+        results[20],
+        "[19 passing results omitted]",
+    ]
+
+
 def test_dots_are_counted_one_by_one():
     rows = [f"tests/test_{n}.py {'.' * 30}{' ' * 20}[ 50%]" for n in range(12)]
     assert view(*rows, "tests/test_z.py ..F  [100%]", "362 passed, 1 failed")[:2] == [

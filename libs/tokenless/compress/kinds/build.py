@@ -15,7 +15,7 @@ def recognises(output: Output) -> bool:
     diagnostics = sum(shapes.count(lines, shape) for shape in (shapes.DIAGNOSTIC, shapes.ARROW, shapes.UNDER_FILE))
     progress = shapes.count(lines, shapes.PROGRESS, shapes.METER)
     # A diagnostic stands for several lines: its excerpt and its notes.
-    return diagnostics + progress >= 3 and 5 * diagnostics + progress >= len(lines) / 4
+    return diagnostics + progress >= 3 and 5 * diagnostics + progress >= len(lines) / 6
 
 
 def draft(output: Output) -> Draft | None:

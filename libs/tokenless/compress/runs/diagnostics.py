@@ -44,7 +44,7 @@ def group_diagnostics(lines: list[str]) -> list[str]:
     """`lines` with repeats of a message reduced to their places, and excerpts kept only where they add something."""
     items = list(_parse(lines))
     diagnostics = [item for item in items if isinstance(item, _Diagnostic)]
-    if len(diagnostics) <= _FEW and len(lines) < _LONG_OUTPUT:
+    if len(diagnostics) <= _FEW and len(lines) < _LONG_OUTPUT:  # worth reading whole
         return lines
     shown = _choose(diagnostics)
     grouped: list[str] = []

@@ -17,6 +17,7 @@ _MIN_PASSING = 10
 """Whoever runs fewer tests than this wants to see their names."""
 _MIN_SAVED_CHARS = 60
 _LONG_RUN = 12
+_TIME_CHARS = 16
 _NAME = r"[^\s/]*+/\S++|(?<!\S)[\w+.]++(?:[-_][\w+.]++)++(?!\S)"
 
 
@@ -54,6 +55,7 @@ def _roles(lines: list[str]) -> list[str]:
     if tally[_TEST] + tally[_SUITE] < _MIN_PASSING:
         return [role if role in (_PROGRESS, _FILLER) else "" for role in roles]
     _mark_timings(lines, roles)
+    _keep_slowest(lines, roles)
     _mark_headings(lines, roles)
     return roles
 
@@ -85,6 +87,19 @@ def _mark_timings(lines: list[str], roles: list[str]) -> None:
     for index in range(1, len(lines)):
         if not roles[index] and roles[index - 1] in (_TEST, _FILLER) and detail.match(lines[index]):
             roles[index] = _FILLER if lines[index - 1].strip() else ""
+
+
+def _keep_slowest(lines: list[str], roles: list[str]) -> None:
+    """The slowest pass stays if it took a second or more, since it may be the next test to time out."""
+    timed = shapes.matcher(r"[\ (\[](\d++(?:\.\d++)?)\ ?(ms|s|sec)[)\]]?$").search
+    times = [
+        (float(match[1]) / (1000 if match[2] == "ms" else 1), index)
+        for index, role in enumerate(roles)
+        if role in (_TEST, _SUITE) and (match := timed(lines[index][-_TIME_CHARS:]))
+    ]
+    seconds, slowest = max(times, default=(0, 0))
+    if seconds >= 1:
+        roles[slowest] = ""
 
 
 def _mark_headings(lines: list[str], roles: list[str]) -> None:
