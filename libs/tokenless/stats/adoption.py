@@ -36,7 +36,8 @@ def adopt_batch(sql: Sql, table: str) -> None:
     columns = COLUMNS[table]
     values = ", ".join(f"CAST({name} AS {'BLOB' if 'TEXT' in kind else 'INTEGER'})" for name, kind in columns.items())
     query = f"SELECT {values} FROM {table} WHERE id > ? AND event_id IS NULL ORDER BY id LIMIT 1"
-    events, numbers, size = [], {}, 0
+    events: list[Event] = []
+    numbers, size = {}, 0
     while len(events) < _BATCH_ROWS and size < _BATCH_BYTES:
         if not (found := sql.run(query, (through,))):
             [(through,)] = sql.run(f"SELECT COALESCE(max(id), 0) FROM {table}")

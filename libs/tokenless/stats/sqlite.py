@@ -84,13 +84,6 @@ class SqliteStore(Store):
                 adoption.adopt_batch(sql, tables[0])
                 tables = adoption.behind(sql)
 
-    def adopted_texts(self, record_id: int) -> tuple[bytes | None, bytes | None]:
-        """The text before and after, if another program stored it with the record."""
-        with self.reading() as sql:
-            query = "SELECT CAST(before_text AS BLOB), CAST(after_text AS BLOB) FROM stats WHERE id = ?"
-            before, after = next(iter(sql.run(query, (record_id,))), (None, None))
-        return before, after
-
     def clear(self) -> None:
         """Erase every event and row. Record ids start again at 1; the journal's sequence goes on."""
         with self.writing() as sql:

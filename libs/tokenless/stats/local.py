@@ -1,0 +1,109 @@
+"""The statistics of this machine, with the texts behind them. The command and the SDK both read through here."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Literal
+
+from tokenless.errors import NotStashedError, StoreError
+from tokenless.events.sql import Sql
+from tokenless.settings import Settings, Warn
+from tokenless.stash.sqlite import SqliteStash
+from tokenless.stats import chains, content_diff, reports
+from tokenless.stats.projection import Call
+from tokenless.stats.reports import Filter, Report
+from tokenless.stats.sqlite import SqliteStore
+
+_WAIT_SECONDS = 5.0
+_SIDES = ("before", "after")
+
+
+class LocalStats:
+    """`stats.db` and the stash beside it."""
+
+    def __init__(self, settings: Settings, warn: Warn) -> None:
+        if settings.stats_db is None or settings.stash_db is None:
+            raise StoreError("there is no usable data directory")
+        self._store = SqliteStore(settings.stats_db, warn, _WAIT_SECONDS)
+        self._stash = SqliteStash(settings.stash_db, settings.stash_seconds, settings.stash_bytes)
+        self._warn = warn
+
+    @contextmanager
+    def reading(self) -> Iterator[Sql]:
+        """What the functions in `reports` read, with waiting events taken in and other programs' rows adopted."""
+        with self._store.reading():
+            pass  # a store that will not open is an error; one that only refuses writes can still answer
+        try:
+            self._store.catch_up()
+        except StoreError as error:
+            self._warn(f"some calls are not counted yet: {error}")
+        with self._store.reading() as sql:
+            yield sql
+
+    def show(self, record_id: int, *, raw: bool = False) -> Report:
+        """A record with `before_text` and `after_text`, each None if it is no longer held."""
+        with self.reading() as sql:
+            call = reports.find(sql, record_id)
+            held = {f"{side}_text": text for side in _SIDES if (text := self._text(sql, call, side)) is not None}
+        texts = _masked(list(held.values()), raw=raw)
+        return reports.record(call) | {"before_text": None, "after_text": None} | dict(zip(held, texts, strict=True))
+
+    def diff(
+        self,
+        subject: int | Filter,
+        *,
+        limit: int = 20,
+        sort: Literal["saved", "time"] = "saved",
+        context: int = 3,
+        raw: bool = False,
+    ) -> Report:
+        """The chains of a record id, a session or a tool use."""
+        with self.reading() as sql:
+            content = partial(self._content, sql, context=context, raw=raw)
+            if isinstance(subject, int):
+                return chains.of_record(sql, subject, content)
+            return chains.of_session(sql, subject, content, limit, sort)
+
+    def rebuild(self) -> int:
+        """See `Store.rebuild`."""
+        count = self._store.rebuild()
+        self._store.catch_up()
+        return count
+
+    def clear(self) -> None:
+        """Erase the statistics and every stored text. A failure of one store does not spare the other."""
+        try:
+            self._store.clear()
+        finally:
+            self._stash.clear()
+
+    def close(self) -> None:
+        """Release the files."""
+        self._store.close()
+        self._stash.close()
+
+    def _content(self, sql: Sql, first: Call, last: Call, *, context: int, raw: bool) -> Report:
+        if max(first.before_bytes, last.after_bytes) > content_diff.MAX_BYTES:
+            return content_diff.omitted("content-too-large")
+        before, after = self._text(sql, first, "before"), self._text(sql, last, "after")
+        if before is None or after is None:
+            return content_diff.omitted("missing-content")
+        return content_diff.compare([before, after], context, partial(_masked, raw=raw))
+
+    def _text(self, sql: Sql, call: Call, side: str) -> str | None:
+        adopted = sql.run(f"SELECT CAST({side}_text AS BLOB) FROM stats WHERE id = ?", (call.record_id,))
+        data, key = adopted[0][0] if adopted else None, call.before_key if side == "before" else call.after_key
+        if data is None and key:
+            try:
+                data = self._stash.get(key, renew=False)
+            except NotStashedError:
+                return None
+        return None if data is None else data.decode(json.detect_encoding(data), errors="backslashreplace")
+
+
+def _masked(texts: list[str], *, raw: bool) -> list[str]:
+    from tokenless.stats.masking import mask  # slow to import, and no summary needs it
+
+    texts = [text.encode(errors="backslashreplace").decode() for text in texts]  # JSON can spell a lone surrogate
+    return texts if raw else mask(texts)
