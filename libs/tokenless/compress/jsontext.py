@@ -1,8 +1,15 @@
 """JSON read and written without changing it: numbers stay as written, and repeated keys all survive."""
 
+import gc
 import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from json.encoder import encode_basestring
 from typing import Any, NoReturn
+
+NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"
+_WORDS = {"true": True, "false": False, "null": None}
 
 
 class Number(str):
@@ -21,25 +28,48 @@ class RepeatedKey(str):
         return self is other
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        members = {}
+def members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """An object from its keys and values, repeated keys included."""
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        found = {}
         for key, value in pairs:
-            members[RepeatedKey(key) if key in members else key] = value
-    return members
+            found[RepeatedKey(key) if key in found else key] = value
+    return found
 
 
 def _refuse(constant: str) -> NoReturn:
     raise ValueError(f"{constant} is not JSON")
 
 
-_DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=_refuse, object_pairs_hook=_object)
+_DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=_refuse, object_pairs_hook=members)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Parsed JSON has no cycles, and looking for them while millions of values are made would double the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def loads(text: str) -> Any:
     """Parse one document. Raises `ValueError` if it is not JSON, and `RecursionError` if it nests too deep."""
-    return _DECODER.decode(text)
+    if len(text) < 100_000:
+        return _DECODER.decode(text)
+    with collector_paused():
+        return _DECODER.decode(text)
+
+
+def literal(text: str) -> Any:
+    """What untyped `text` would be in JSON: a number, true, false or null, or else the string itself."""
+    if text[-1:].isdigit():
+        return Number(text) if re.fullmatch(NUMBER, text) else text
+    return _WORDS.get(text, text)
 
 
 def dumps(value: Any) -> str:

@@ -43,7 +43,12 @@ def _text_blocks(document: Any) -> list[str]:
     if type(document) is not list:
         return []
     for block in document:
-        if type(block) is not dict or len(block) != 2 or block.get("type") != "text" or type(block.get("text")) is not str:
+        if (
+            type(block) is not dict
+            or len(block) != 2
+            or block.get("type") != "text"
+            or type(block.get("text")) is not str
+        ):
             return []
     return [block["text"] for block in document]
 

@@ -1,7 +1,7 @@
 """Turns records into columns, one for each path to a value."""
 
 from collections.abc import Callable, Iterator
-from itertools import chain, repeat
+from itertools import chain, compress, islice, repeat
 from typing import Any, NamedTuple
 
 from tokenless.compress.jsontext import RepeatedKey
@@ -14,13 +14,14 @@ MISSING: Any = type("Missing", (), {})()
 ELSEWHERE: Any = type("Elsewhere", (), {})()
 """The value of a field that a parent's or a child's column speaks for."""
 
-_SHORT_LIST = 3
+_SHORT_LIST = 4
 _MAX_DEPTH = 12
 
 
 class Embedded(NamedTuple):
-    """The JSON that a string held."""
+    """A value read in another way, such as a string as the JSON that it holds. `step` tells the reader how."""
 
+    step: str
     value: Any
 
 
@@ -33,7 +34,8 @@ class Field(NamedTuple):
     """Whether this holds the odd values, such as null, of a parent whose other values have columns of their own."""
 
 
-Unwrap = Callable[[str], Any]
+Unwrap = Callable[[Any], Any]
+"""Gives a value back, or something to show in its place."""
 
 
 def flatten(records: list[Any], unwrap: Unwrap) -> list[Field]:
@@ -57,39 +59,49 @@ def _members(objects: list[dict[str, Any]]) -> list[tuple[str, list[Any]]]:
 
 
 def _expand(path: Path, values: list[Any], unwrap: Unwrap) -> Iterator[Field]:
+    first = next((value for value in values if value and isinstance(value, str | dict | list)), None)
+    if first and unwrap(first) is not first:
+        values = list(map(unwrap, values))
     types = set(map(type, values))
-    if str in types and next(value for value in values if type(value) is str)[:2] in ('{"', "{\n", "[{"):
-        values = [unwrap(value) if type(value) is str else value for value in values]
-        types = set(map(type, values))
     for kind in (dict, list, Embedded):
         if kind not in types or len(path) >= _MAX_DEPTH:
             continue
-        opens = [_opens(value) for value in values] if kind is list else [type(v) is kind and bool(v) for v in values]
-        opened = values if all(opens) else [value for value, yes in zip(values, opens, strict=True) if yes]
-        elsewhere = 0 if opened is values else sum(value is ELSEWHERE for value in values)
-        if len(opened) < 2 or 2 * len(opened) < len(values) - elsewhere or not (children := _children(opened)):
+        opens = [type(value) is kind and bool(value) for value in values]
+        opened = values if all(opens) else list(compress(values, opens))
+        elsewhere = 0 if opened is values else values.count(ELSEWHERE)
+        if len(opened) < 2 or 2 * len(opened) < len(values) - elsewhere:
+            continue
+        if not (children := list(_children(path, opened, unwrap))):
             continue
         if len(opened) + elsewhere < len(values):
             yield Field(path, [ELSEWHERE if yes else value for value, yes in zip(values, opens, strict=True)], True)
-        for step, column in children:
-            if opened is not values:
-                rest = iter(column)
-                column = [next(rest) if yes else ELSEWHERE for yes in opens]
-            yield from _expand((*path, step), column, unwrap)
+        for child in children:
+            rest = iter(child.values)
+            yield (
+                child
+                if opened is values
+                else child._replace(values=[next(rest) if yes else ELSEWHERE for yes in opens])
+            )
         return
     yield Field(path, values)
 
 
-def _opens(value: Any) -> bool:
-    return type(value) is list and 0 < len(value) <= _SHORT_LIST and type(value[0]) is dict
-
-
-def _children(parents: list[Any]) -> list[tuple[str, list[Any]]]:
+def _children(path: Path, parents: list[Any], unwrap: Unwrap) -> Iterator[Field]:
     if type(parents[0]) is dict:
-        return _members(parents)
-    if type(parents[0]) is Embedded:
-        return [(notation.EMBEDDED, [parent.value for parent in parents])]
-    return [
-        (f"[{index}]", [parent[index] if index < len(parent) else MISSING for parent in parents])
-        for index in range(max(map(len, parents)))
-    ]
+        for step, values in _members(parents):
+            yield from _expand((*path, step), values, unwrap)
+    elif type(parents[0]) is Embedded:
+        if len({parent.step for parent in parents}) == 1:
+            yield from _expand((*path, parents[0].step), [parent.value for parent in parents], unwrap)
+    elif (longest := max(map(len, parents))) <= _SHORT_LIST:
+        items = list(chain.from_iterable(parents))
+        if set(map(type, items)) == {dict} and all(items):
+            for field in _children((*path, notation.EACH if longest > 1 else "[0]"), items, unwrap):
+                yield _regrouped(field, parents) if longest > 1 else field
+
+
+def _regrouped(field: Field, parents: list[list[Any]]) -> Field:
+    """A field of the items of many arrays, as a field with an array of values for each of the arrays."""
+    rest = (MISSING if value is ELSEWHERE else value for value in field.values)
+    groups = (list(islice(rest, len(parent))) for parent in parents)
+    return Field(field.path, [MISSING if group.count(MISSING) == len(group) else group for group in groups])

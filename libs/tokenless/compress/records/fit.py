@@ -5,10 +5,10 @@ from collections.abc import Callable
 from tokenless.compress.records.writer import Limits, Writer
 from tokenless.compress.view import AppliedOperation, Draft, Output
 
-_WORTH_OMITTING = 400
+_WORTH_OMITTING = 250
 """Fewer characters than this do not pay for the line that says how to get them back."""
 _LEAST_ROW_CHARS = 12
-_ROW_CHARS = 90
+_ROW_CHARS = 110
 _TEXT_CHARS = 3000
 _ATTEMPTS = 6
 
@@ -34,7 +34,7 @@ def fit(output: Output, writer: Writer, write: Callable[[], str], *, tabular: bo
 
 def _within_limits(output: Output, writer: Writer, write: Callable[[], str]) -> str:
     def attempt(limits: Limits | None) -> str:
-        writer.limits, writer.left_out, writer.dropped_rows = limits, 0, False
+        writer.limits, writer.left_out, writer.dropped_rows, writer.overflowed = limits, 0, False, False
         return write()
 
     room = max(output.max_view_chars - 200, 200)
@@ -42,7 +42,7 @@ def _within_limits(output: Output, writer: Writer, write: Callable[[], str]) -> 
     text = attempt(limits)
     if 0 < writer.left_out < _WORTH_OMITTING and len(text) + _WORTH_OMITTING < room:
         return attempt(None)
-    if len(text) > room and not writer.dropped_rows:
+    if len(text) > room and not writer.overflowed:
         # Every record's name comes before any record's details.
         for row_chars in (_ROW_CHARS // 3, 0):
             limits = limits._replace(row_chars=row_chars, text_chars=limits.text_chars // 3)

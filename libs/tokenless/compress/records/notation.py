@@ -9,6 +9,8 @@ from functools import lru_cache
 from itertools import groupby
 from json.encoder import encode_basestring
 
+from tokenless.compress.jsontext import NUMBER
+
 Path = tuple[str, ...]
 """The steps to a field, each already spelled: `name`, `"a.b"`, `[0]` or `(json)`."""
 
@@ -21,11 +23,12 @@ COVERED = ""
 EMBEDDED = "(json)"
 """The step from a string into the JSON that it holds."""
 
+EACH = "[]"
+"""The step to every item of a short array. The cell is an array too, with a value for each item."""
+
 _CONTROL = r"\x00-\x1f\x7f\x85\u2028\u2029"
 _BARE_KEY = re.compile(rf'[^\s{_CONTROL}"`=.{{}}\[\]()]+').fullmatch
-_BARE_STRING = re.compile(
-    rf'(?!(?:-|null|true|false|-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)\Z|[#`]|\w+=)[^\s{_CONTROL}"{{}}\[\]]+'
-).fullmatch
+_BARE_STRING = re.compile(rf'(?!(?:-|null|true|false|{NUMBER})\Z|[#`]|\w+=)[^\s{_CONTROL}"{{}}\[\]]+').fullmatch
 _BARE_TEXT = re.compile(rf'(?!-\Z|[#`"])[^\s{_CONTROL}]+').fullmatch
 _NEEDS_ESCAPES = re.compile(rf"[`{_CONTROL}]").search
 
@@ -48,6 +51,12 @@ def text(value: str) -> str:
     if ('"' in value or "\\" in value) and not _NEEDS_ESCAPES(value):
         return f"`{value}`"
     return encode_basestring(value)
+
+
+def template(before: str, reference: str, after: str) -> str:
+    """A string made of another field between fixed texts."""
+    whole = before + reference + after
+    return whole if _BARE_STRING(f"{before}_{after}") else encode_basestring(whole)
 
 
 def dotted(path: Path) -> str:

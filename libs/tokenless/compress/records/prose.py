@@ -1,5 +1,6 @@
 """Shortens a long string to its two ends and the failures between them."""
 
+import re
 from itertools import islice
 
 from tokenless.compress import signals
@@ -13,15 +14,15 @@ _FAILURE_CHARS = 200
 
 def shorten(text: str, limit: int) -> str:
     """`text` in about `limit` characters, with each cut noted. Failures may take as much again."""
-    if len(text) <= limit + _NOTE_CHARS:
-        return text
-    if "\n" in text and len(text) < 100_000:
-        # Reports often strip the indent by which a frame is known.
-        lines = text.replace("\nat ", "\n at ").split("\n")
+    if len(text) < 100_000 and (text.count(" at ") + text.count("\nat ") + text.count('  File "')) > 3:
+        # A frame is known by its indent, which reports often strip. A test's own frame gets none, and so stays.
+        lines = re.sub(
+            r"\n[ \t]*+at (?=(.{0,300}Tests?\.\w+:)?)", lambda at: "\nat " if at[1] else "\n at ", text
+        ).split("\n")
         if len(folded := fold_frames(lines)) < len(lines):
             text, limit = "\n".join(folded), 3 * limit
-            if len(text) <= limit + _NOTE_CHARS:
-                return text
+    if len(text) <= limit + _NOTE_CHARS:
+        return text
     head, tail = _word_end(text, limit * 2 // 3), _word_start(text, len(text) - limit // 3)
     kept = [(0, head), *_failures(text, head, tail, limit), (tail, len(text))]
     pieces, done = [], 0

@@ -3,25 +3,36 @@
 import re
 from collections.abc import Iterable
 from enum import Enum, auto
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from tokenless.compress import signals
 from tokenless.compress.records.notation import ABSENT, EMBEDDED
 from tokenless.compress.records.table import Column
 
-_NAMING = r"name|title|path|file|filename|login|number|key|slug|subject|sku|email"
+
+def _set(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+_NAMING = _set("name title path file filename login number key slug subject sku email")
+_CONDITION = _set("status state phase health reason message msg output level severity result outcome conclusion text")
 _TELLING = (
-    rf"(?:^|_)(?:{_NAMING}|status|state|phase|health|reason|message|msg|error|level|severity|type|kind|code|result"
-    r"|count|total|line|row|version|image|namespace|replicas|ready|address|ip|size|value|amount|price|duration)s?$"
+    _NAMING
+    | _CONDITION
+    | _set(
+        "type kind code count total line row version image namespace replica ready address ip size value amount price "
+        "duration"
+    )
 )
+_TROUBLE = _set("err error errors exception failure failures failed traceback warning warnings")
+_NOTHING = {ABSENT, "0", "false", "null", '""', "[]", "{}"}
 _OPAQUE = (
     r"(?:sha\d*[:-]|\w+://)?(?=[a-f-]*\d)[0-9a-f-]{16,}"
     r"|(?=.*\d)(?=(?:.*?[a-z][A-Z]){2})(?!.*[a-z]{7})[\w+/-]{16,}={0,2}|[\w+/]{7,}={1,2}"
 )
 _TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*|1\d{9}(?:\d{3}){0,3}(?:\.\d+)?"
 _SAMPLE = 5
-_SMALL_TABLE = 1500
-"""The characters that any table may spend on fields of no special standing, however few its rows."""
 _LINK_FAMILY = 4
 
 
@@ -50,6 +61,8 @@ def role(values: Iterable[Any]) -> Role:
 
 
 def _role(value: Any) -> Role:
+    if type(value) is list and value and isinstance(value[0], str):
+        value = value[0]
     if not isinstance(value, str):
         return Role.NESTED
     if len(value) < 8:
@@ -65,88 +78,147 @@ def _role(value: Any) -> Role:
     return Role.PROSE if len(value) > 100 else Role.PLAIN
 
 
+@lru_cache(4096)
 def words(name: str) -> str:
     """A field's name as lower-case words joined by `_`."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", "_", name).lower().strip("_")
 
 
-def needed(columns: list[Column], row_chars: int) -> list[Column]:
-    """The columns to show: what identifies a row or reports a failure, then the most telling that fit."""
-    rows = len(columns[0].cells)
-    roles = {column: role(column.values) for column in columns}
-    kept = set(_identifying(columns, roles))
-    room = row_chars * rows + (_SMALL_TABLE if row_chars else 0)
-    taken: list[Role] = []
-    for column in sorted(columns, key=lambda column: _rank(column, rows)):
-        if column in kept:
-            continue
-        kind = roles[column]
-        if column.overrides or _reports_failure(column, kind) or (row_chars and _is_records(column)):
-            kept.add(column)
-        elif column.cost <= room and not _is_noise(column, kind, taken):
-            kept.add(column)
-            room -= column.cost
-            taken += [] if column.constant else [kind]
-    for column in columns:
-        if column in kept and column.source and column.source not in kept:
+class _Candidate(NamedTuple):
+    column: Column
+    role: Role
+    name: str
+    """The last step of the column's path, as `words`."""
+    depth: int
+    """1 for the shallowest fields that vary, so that a wrapper around each record counts for nothing."""
+
+
+def needed(columns: list[Column], room: int) -> list[Column]:
+    """The columns to show: those that identify a row, state its condition or hold its text, then the most telling.
+
+    `room` is the characters that the last sort may take.
+    """
+    top = min((_depth(column) for column in columns if not column.constant), default=1)
+    candidates = [_Candidate(c, role(c.values), words(c.path[-1]), max(_depth(c) - top + 1, 1)) for c in columns]
+    kept = {one.column for one in (*_identifying(candidates), *filter(_essential, candidates))}
+    texts = [one for one in candidates if one.role is Role.PROSE and one.depth <= 2 and not one.column.sparse]
+    if room and texts:
+        kept.add(min(texts, key=lambda one: (one.depth, sum(len(str(text)) for text in one.column.values))).column)
+    # Leaving out a few readable fields saves less than one retrieval would cost, so the room stretches to hold all.
+    if _fill(stretched := set(kept), candidates, 3 * room // 2):
+        kept = stretched
+    else:
+        _fill(kept, candidates, room)
+        _fill(kept, [one for one in candidates if _is_rare(one.column)], room // 2)
+    for column in kept:
+        if column.source and column.source not in kept:
             column.template, column.source = "", None
-    return [column for column in columns if column in kept] or columns[:1]
+    parents = {column.path[:depth] for column in kept for depth in range(len(column.path))}
+    shown = [column for column in columns if column in kept or (column.overrides and column.path in parents)]
+    return columns if all(column.overrides for column in shown) else shown
+
+
+def worth_counting(columns: list[Column]) -> list[Column]:
+    """The first columns that sort the rows into a few named classes."""
+    few = [column for column in columns if 1 < len(column.counts) <= 5 and not column.nested and not column.overrides]
+    return [column for column in few if all(cell.isalpha() for cell in column.counts)][:2]
+
+
+def _is_rare(column: Column) -> bool:
+    return column.sparse and 0 < 5 * (column.counts.total() - column.counts[column.default]) <= len(column.cells)
 
 
 def _depth(column: Column) -> int:
-    return sum(step[0] != "[" for step in column.path) + 4 * (EMBEDDED in column.path[1:])
+    return sum(step[0] not in "[(" for step in column.path) + 2 * (EMBEDDED in column.path[2:])
 
 
-def _rank(column: Column, rows: int) -> float:
-    """Lower comes first: cheap, shallow, and named as things usually are that a reader asks about."""
-    cost = (column.cost + len(column.path[-1])) / rows + 4
-    return cost * 2.0 ** _depth(column) / (6 if re.search(_TELLING, words(column.path[-1])) else 1)
-
-
-def _identifying(columns: list[Column], roles: dict[Column, Role]) -> list[Column]:
+def _identifying(candidates: list[_Candidate]) -> list[_Candidate]:
     """The first column that tells rows apart, and the nearest that are named as ids and names are."""
-    rows = len(columns[0].cells)
+    rows = len(candidates[0].column.cells)
     distinct = [
-        column
-        for column in columns
-        if 2 * len(column.counts) > rows and not column.constant and 2 * column.counts[ABSENT] < rows
-        if roles[column] in (Role.PLAIN, Role.OPAQUE)
+        one
+        for one in sorted(candidates, key=lambda one: one.depth)
+        if one.role in (Role.PLAIN, Role.OPAQUE) and 2 * len(one.column.counts) > rows > 2 * one.column.counts[ABSENT]
     ]
-    distinct.sort(key=_depth)
-    ids = [column for column in distinct if re.search(r"(?:^|_)id$", words(column.path[-1]))]
-    names = [column for column in distinct if re.search(rf"(?:^|_)(?:{_NAMING})$", words(column.path[-1]))]
-    names = [column for column in names if _depth(column) == _depth(names[0])]
-    found = [*distinct[:1], *ids[:1], *names[:3]]
-    return found + [column.source for column in found if column.source]
+    ids = [one for one in distinct if _is_id(one)]
+    names = [one for one in distinct if _ends_with(_NAMING, one.name)]
+    return [*distinct[:1], *ids[:1], *[one for one in names if one.depth == names[0].depth][:3]]
 
 
-def _reports_failure(column: Column, kind: Role) -> bool:
-    if kind in (Role.OPAQUE, Role.LINK, Role.TIME, Role.MEASURE) or column.template:
+def _is_id(one: _Candidate) -> bool:
+    return one.name == "id" or one.name.endswith("_id")
+
+
+def _ends_with(names: frozenset[str], name: str) -> bool:
+    last = name.rpartition("_")[2]
+    return last in names or last.removesuffix("s") in names
+
+
+def _essential(one: _Candidate) -> bool:
+    """Whether a column states each row's condition, reports trouble, or holds the real records."""
+    column = one.column
+    if one.role in (Role.OPAQUE, Role.LINK, Role.TIME, Role.MEASURE) or column.template:
         return False
-    filled = sum(count for cell, count in column.counts.items() if cell not in (ABSENT, "null", '""', "[]", "{}"))
-    if filled and column.counts.keys() - {"0", "false", "null", ABSENT} and signals.is_failure(column.path[-1]):
+    if one.depth <= 2 and one.name in _CONDITION:
         return True
+    if not _TROUBLE.isdisjoint(word for step in column.path for word in words(step).split("_")):
+        return not _NOTHING.issuperset(column.counts)
+    if one.role is Role.NESTED:
+        # Tables within the rows of a grouped answer choose their own columns. A list that is seldom filled is news.
+        return one.depth <= 2 and (column.default == "[]" or any("\n" in cell for cell in column.counts))
     # Where every row has its own text, some text is bound to mention an error.
-    rare = [cell for cell in column.counts if cell != column.default] if column.sparse else []
-    return signals.is_failure("\n".join(rare or (column.counts if len(column.counts) <= 8 and kind is Role.PLAIN else ())))
+    repeats = one.role is Role.PLAIN and len(column.counts) <= min(8, len(column.cells) // 2)
+    return (repeats or column.sparse) and not column.constant and signals.is_failure("\n".join(column.counts)[:2000])
 
 
-def _is_records(column: Column) -> bool:
-    """Whether the cells are tables, which are the real rows of a grouped answer and choose their own columns."""
-    return _depth(column) <= 2 and any("\n" in cell for cell in column.counts)
+def _fill(kept: set[Column], candidates: list[_Candidate], room: int) -> bool:
+    """Add to `kept` what fits in `room`: first the cheap, the shallow and the sorts that readers ask about.
+
+    Says whether everything but noise and prose fitted.
+    """
+
+    def rank(one: _Candidate) -> tuple[bool, float]:
+        column = one.column
+        cost = (column.size if column.source else column.cost) / len(column.cells) + 10
+        return bool(column.source), cost * one.depth**2 / (10 if _ends_with(_TELLING, one.name) else 1)
+
+    fitted = True
+    taken: list[Role] = []
+    seen = {cell for column in kept for cell in column.counts}
+    for one in sorted(candidates, key=rank):
+        column = one.column
+        if column in kept or (column.source and column.source not in kept):
+            continue
+        restates = one.depth > 2 and column.size > 6 * len(column.cells) and seen.issuperset(column.counts)
+        if restates or _is_noise(one, taken.count(one.role)):
+            continue
+        if column.cost > room:
+            fitted &= one.role is Role.PROSE
+            continue
+        kept.add(column)
+        seen.update(column.counts)
+        room -= column.cost + len(column.path[-1])
+        taken += [] if column.constant else [one.role]
+    return fitted
 
 
-def _is_noise(column: Column, kind: Role, taken: list[Role]) -> bool:
-    rows, depth = len(column.cells), _depth(column)
-    if kind is Role.OPAQUE:
-        return column.cost > 100 or depth > 1
-    if kind is Role.LINK:
-        return depth > 1 or taken.count(kind) >= 2 or (bool(column.template) and kind in taken)
-    if kind is Role.TIME:
-        return column.cost > 100 and taken.count(kind) >= (2 if rows < 12 else 1)
-    if kind is Role.MEASURE:
-        return rows >= 12 and taken.count(kind) >= 2
-    return bool(column.template) and depth > 1
+def _is_noise(one: _Candidate, alike: int) -> bool:
+    """Whether a column adds little to the `alike` columns of its role that are already shown."""
+    column = one.column
+    many = len(column.cells) >= 12
+    if one.role is Role.OPAQUE:
+        return column.cost > 100 or one.depth > (2 if _is_id(one) else 1)
+    if one.role is Role.LINK:
+        if column.sparse:
+            return column.cost > 400 or (column.constant and one.depth > 1)
+        return one.depth > 1 or alike >= (1 if column.template else 2)
+    if one.role is Role.TIME:
+        if many and column.size > 33 * len(column.cells) and len({cell[:15] for cell in column.counts}) == 1:
+            return True  # nanoseconds within the same ten minutes, which the order of the rows tells as well
+        return column.cost > 100 and alike >= (1 if many else 2)
+    if one.role is Role.MEASURE:
+        return many and alike >= 2
+    return bool(column.template) and one.depth > 1
 
 
 def link_family(members: dict[str, Any]) -> set[str]:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tokenless.compress.jsontext import Number
-from tokenless.compress.records.columns import ELSEWHERE, MISSING
-from tokenless.compress.view import omitted
+from tokenless.compress.records import notation
+from tokenless.compress.records.columns import ELSEWHERE, MISSING, Embedded
 
 _MIN_SERIES = 24
 _OUTLIERS = 6
@@ -29,19 +29,24 @@ def span(values: Sequence[Any], spell: Spell) -> str:
 
 
 def counts(values: Sequence[Any], spell: Spell, most: int = 12) -> str:
-    """`a ×3, b ×1`. Past `most` values: the range of numbers and dates, or else the commonest and the rarest."""
-    scalars = [value for value in values if not isinstance(value, dict | list | tuple)]
+    """`a ×3, b ×1`. Past `most` values: the range of numbers and dates, or else how many there are."""
+    scalars = values
+    if not {dict, list, Embedded}.isdisjoint(map(type, values)):
+        scalars = [value for value in values if not isinstance(value, dict | list | Embedded)]
     tally = Counter(scalars)
     tally.pop(ELSEWHERE, None)
+    if len(tally) <= most:
+        parts = [f"{spell(value)} ×{times}" for value, times in tally.most_common()]
+        return ", ".join(parts + [f"nested ×{len(values) - len(scalars)}"] * (len(scalars) < len(values)))
     present = [value for value in tally if value is not MISSING and value is not None]
-    if len(tally) > most and (_numeric(present) or all(re.match(r"\d{4}-\d\d-", str(value)) for value in present)):
+    if _numeric(present) or all(re.match(r"\d{4}-\d\d-", str(value)) for value in present[:50]):
         return span(present, spell)
-    ranked = tally.most_common()
-    shown = ranked if len(ranked) <= most else ranked[: most // 2] + ranked[-most // 2 :]
-    parts = [f"{spell(value)} ×{times}" if times > 1 else spell(value) for value, times in shown]
-    if len(shown) < len(ranked):
-        parts.insert(most // 2, omitted(len(ranked) - len(shown), "value"))
-    return ", ".join(parts + [omitted(len(values) - len(scalars), "nested value")] * (len(scalars) < len(values)))
+    return f"{len(tally)} different values"
+
+
+def tally(path: notation.Path, values: Sequence[Any], spell: Spell) -> str:
+    """The line that gives a column's counts."""
+    return f"{notation.dotted(path)} in all rows: {counts(values, spell)}"
 
 
 def series(items: list[Any], spell: Spell) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 from operator import ne
 
 from tokenless.compress.records import notation
@@ -23,13 +24,28 @@ class Column:
         self.size = sum(map(len, cells))
         self.template = ""
         self.source: Column | None = None
-        self.default = COVERED if self.overrides else max(self.counts, key=self.counts.__getitem__)
+        self.nested = any("\n" in cell or cell[0] == "{" or cell[:2] == "[{" for cell in self.counts)
+        self.default = self._default()
         usual = self.counts[self.default]
         exceptions = self.counts.total() - usual
         as_exceptions = self.size - usual * len(self.default) + exceptions * (len(notation.dotted(self.path)) + 6)
         in_place = self.size + 2 * len(cells)
-        self.sparse = self.overrides or not exceptions or (as_exceptions < in_place and usual >= max(2, exceptions))
+        # A reader finds a labelled value more surely than one that follows a nested value or a run of dashes.
+        self.sparse = (
+            self.overrides
+            or self.nested
+            or not exceptions
+            or (self.default == ABSENT and usual >= exceptions)
+            or (as_exceptions < in_place and usual >= max(4, 2 * exceptions))
+        )
         self.cost = as_exceptions + len(self.default) if self.sparse else in_place
+
+    def _default(self) -> str:
+        """The cell that goes without saying in a row."""
+        if self.overrides:
+            return COVERED
+        commonest = max(self.counts, key=self.counts.__getitem__)
+        return commonest if 2 * self.counts[commonest] > self.counts.total() else ABSENT
 
     @property
     def constant(self) -> bool:
@@ -42,7 +58,7 @@ def derive(columns: list[Column]) -> None:
     varying = [c for c in columns if len(c.counts) > 1 and not c.overrides and ABSENT not in c.counts]
     varying.sort(key=lambda column: column.size)  # a source comes before what is made of it, so there is no cycle
     for position, column in enumerate(varying):
-        if column.cost < _WORTH_A_LINE or column.size < 5 * len(column.cells):
+        if column.cost < _WORTH_A_LINE or (len(column.counts) == 2 and column.size < 6 * len(column.cells)):
             continue
         row = column.cells.index(next(iter(column.counts)))
         cell, distinct = column.cells[row], len(column.counts)
@@ -50,10 +66,15 @@ def derive(columns: list[Column]) -> None:
             if len(source.counts) != distinct or source.cells[row].strip('"') not in cell:
                 continue
             template = _template(column, source, row)
-            if template and len(template) < len(column.template or template + " "):
+            if template and (not column.source or _better(source, template, column.source, column.template)):
                 column.template, column.source = template, source
         if column.template:
             column.cost = len(column.template)
+
+
+def _better(source: Column, template: str, rival: Column, rivals: str) -> bool:
+    """Whether a template is the easier to read: made from a column that is shown, or else shorter."""
+    return (bool(source.template), len(template)) < (bool(rival.template), len(rivals))
 
 
 def _template(column: Column, source: Column, row: int) -> str:
@@ -61,32 +82,32 @@ def _template(column: Column, source: Column, row: int) -> str:
     if column.cells == source.cells:
         return "" if '"' in name else name
     whole, part = column.values[row], source.values[row]
-    if type(whole) is not str or not isinstance(part, str) or not part or "${" in whole or '"' in name:
+    if type(whole) is not str or not isinstance(part, str) or not part or "${" in whole or '"' in name or source.nested:
         return ""
     for before, _, after in (whole.rpartition(part), whole.partition(part)):
         if 8 <= len(before + after) <= 200 and all(
             cell == COVERED or (type(value) is str and isinstance(piece, str) and value == before + piece + after)
             for cell, value, piece in zip(column.cells, column.values, source.values, strict=True)
         ):
-            return notation.text(before + name + after)
+            return notation.template(before, name, after)
     return ""
 
 
-def lay_out(columns: list[Column], notes: Sequence[str] = ()) -> list[str]:
+def lay_out(columns: list[Column], notes: Sequence[str], *, every_row: bool) -> list[str]:
     """The lines of a table: what holds for all rows, then `notes`, the names of the columns, and the rows."""
     stored = [column for column in columns if not column.template]
     placed = [column for column in stored if not column.sparse]
     lookups = _lookups(placed)
     looked_up = {column for group in lookups for column in group[1:]}
     placed = [column for column in placed if column not in looked_up]
-    placed = placed or [next(column for column in stored if not column.overrides)]
+    placed = placed or [max((c for c in stored if not c.overrides), key=lambda c: (not c.nested, -c.counts[ABSENT]))]
     sparse = [column for column in stored if column.sparse and column is not placed[0]]
     heading = _heading(placed)
     placed = [column for column in placed if column is not heading]
 
     usual = [column for column in sparse if column.default not in (ABSENT, COVERED)]
     preamble = {
-        "all": [(c.path, c.default) for c in usual if c.constant and not c.partial],
+        "all" if every_row else "all shown": [(c.path, c.default) for c in usual if c.constant and not c.partial],
         "unless stated": [(c.path, c.default) for c in usual if not c.constant or c.partial],
         "derived": [(c.path, c.template) for c in columns if c.template],
     }
@@ -131,7 +152,7 @@ def _lookups(columns: list[Column]) -> list[list[Column]]:
     """Groups of columns that change together, such as a repeated sub-object's. The first names the group."""
     alike: dict[tuple[int, ...], list[Column]] = {}
     for column in columns:
-        if 3 * len(column.counts) <= 2 * len(column.cells) and not column.partial:
+        if 3 * len(column.counts) <= 2 * len(column.cells) and not column.partial and ABSENT not in column.counts:
             numbers = {cell: number for number, cell in enumerate(column.counts)}
             alike.setdefault(tuple(map(numbers.__getitem__, column.cells)), []).append(column)
     groups = []
@@ -148,10 +169,11 @@ def _heading(columns: list[Column]) -> Column | None:
 
     def saved(column: Column) -> float:
         rows = len(column.cells)
-        if column.partial or 2 * len(column.counts) > rows:
+        if column.partial or 3 * len(column.counts) > rows or ABSENT in column.counts:
             return 0
-        runs = 1 + sum(map(ne, column.cells, column.cells[1:]))
-        return (column.size / rows) * (rows - runs) - runs * (len(notation.dotted(column.path)) + 12)
+        starts = [column.cells[0], *compress(column.cells[1:], map(ne, column.cells, column.cells[1:]))]
+        cost = sum(map(len, starts)) + len(starts) * (len(notation.dotted(column.path)) + 16)
+        return column.size - cost if 3 * len(starts) <= rows else 0
 
     best = max(columns, key=saved)
     return best if len(columns) > 1 and saved(best) > _WORTH_A_LINE else None

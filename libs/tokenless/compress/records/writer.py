@@ -1,24 +1,30 @@
 """Writes a parsed document as a view, within limits on what may be left out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
-from tokenless.compress import jsontext
-from tokenless.compress._profile import profile
+from tokenless.compress import jsontext, signals
 from tokenless.compress.jsontext import Number, RepeatedKey
-from tokenless.compress.records import notation, prose, relevance, summary, table
+from tokenless.compress.records import notation, prose, relevance, rows, summary, table
 from tokenless.compress.records.columns import ELSEWHERE, MISSING, Embedded, Field, flatten
 from tokenless.compress.records.relevance import Role
 from tokenless.compress.records.table import Column
 from tokenless.compress.view import omitted
 
 _LITERALS = {None: "null", True: "true", False: "false", MISSING: notation.ABSENT, ELSEWHERE: notation.COVERED}
+_JSON_STARTS = ('{"', "{\n", "{ ", "[{", "[\n", '["')
 _MIN_TEXT_CHARS = 160
 _MIN_COPY_CHARS = 80
+_MIN_ROWS = 4
+_COUNTED_ROWS = 100
+"""A reader cannot be trusted to count more rows than this."""
 _NAMES_SHOWN = 12
+_SPARE_ROWS = 12
+"""Every table has the room of this many more rows, since there is little to gain by thinning a short one."""
+_BLOB_CHARS = 80
 
 
 class Limits(NamedTuple):
@@ -32,6 +38,10 @@ class Limits(NamedTuple):
     """Per array."""
 
 
+class _Note(str):
+    """What stands in the place of a value that is left out."""
+
+
 class Writer:
     """Spells one document. With no `limits` it loses nothing; with them, `left_out` says roughly how many characters."""
 
@@ -39,15 +49,18 @@ class Writer:
         self.limits: Limits | None = None
         self.left_out = 0
         self.dropped_rows = False
+        self.overflowed = False
+        """Whether an array had more rows worth showing than the limit allows."""
         self._document = document
         self._string = notation.string if typed else notation.text
         self._typed = typed
-        self._profiles: dict[int, tuple[object, list[int], list[str]]] = {}
+        # Each entry holds its array, so that the array's id is not reused.
+        self._samples: dict[tuple[int, bool], tuple[object, rows.Sample | None]] = {}
 
     def document(self, value: Any) -> str:
         """A whole document: like `value`, but with a line for each member and no outer brackets."""
-        if type(value) is dict and value and not self._map(value, 1):
-            return "\n".join(self._members(value, 1))
+        if type(value) is dict and value:
+            return self._map(value, 1) or "\n".join(self._members(value, 1))
         if type(value) is list and (lines := self.table(value)):
             return "\n".join(lines)
         return self.value(value)
@@ -55,36 +68,48 @@ class Writer:
     def value(self, value: Any, peers: int = 1) -> str:
         """Any value. `peers` is the number of like values that share the limit on text."""
         kind = type(value)
-        if kind is str:
-            return self._text(value, peers) if len(value) > _MIN_TEXT_CHARS else self._string(value)
         if kind is Number:
             return str(value)
-        if kind is dict:
+        if kind is str and len(value) <= _MIN_TEXT_CHARS and value[:2] != '{"':
+            return self._string(value)
+        value = self._unwrap(value)
+        if type(value) is str:
+            return self._string(self._shortened(value, peers))
+        if type(value) is dict:
             return self._map(value, peers) or "{" + " ".join(self._members(value, peers)) + "}"
-        if kind is list:
+        if type(value) is list:
             return self._array(value, peers)
-        if kind is Embedded:
-            return "{" + self._member(notation.EMBEDDED, self.value(value.value, peers), value.value) + "}"
-        return _LITERALS[value]
+        if type(value) is Embedded:
+            return "{" + self._member(value.step, self.value(value.value, peers)) + "}"
+        return value if type(value) is _Note else _LITERALS[value]
 
-    def _text(self, text: str, peers: int) -> str:
-        if type(inner := self._unwrap(text)) is Embedded:
-            return self.value(inner, peers)
-        if self.limits:
-            if text[0] == "{" and self._restates_document(text):
-                return self._omit(len(text), omitted(len(text), "char")[:-1] + ": JSON much like this document]")
-            limit = max(self.limits.text_chars // peers, _MIN_TEXT_CHARS)
-            short = prose.shorten(text, _MIN_TEXT_CHARS // 4 if relevance.role([text]) is Role.OPAQUE else limit)
-            self.left_out += abs(len(text) - len(short))
-            text = short
-        return self._string(text)
+    def _shortened(self, text: str, peers: int) -> str:
+        if not self.limits:
+            return text
+        limit = max(self.limits.text_chars // peers, _MIN_TEXT_CHARS)
+        # A lone token may be a cursor, which is of use only whole.
+        blob = (peers > 1 or len(text) > 4000) and " " not in text and relevance.role([text]) is Role.OPAQUE
+        if not blob and peers == 1 and len(text) <= 4000 and " " not in text:
+            return text
+        if len(text) <= 8 * _MIN_TEXT_CHARS * (self.limits.row_chars > 0) and signals.is_failure(text[:100]):
+            limit *= 3
+        short = prose.shorten(text, _BLOB_CHARS if blob else limit)
+        self.left_out += 0 if short == text else max(len(text) - len(short), 1)
+        return short
 
-    def _unwrap(self, text: str) -> Any:
-        """The JSON that `text` holds, or else `text`. The spacing inside it is not data."""
-        if self._typed and text[:1] in ("{", "[") and not (self.limits and self._restates_document(text)):
+    def _unwrap(self, value: Any) -> Any:
+        """The JSON that a string holds, named values as an object, a note in place of filler, or else `value`."""
+        if type(value) is str and value[:2] in _JSON_STARTS and self._typed:
+            if self.limits and len(value) > 300 and self._restates_document(value):
+                return self._omit(len(value), omitted(len(value), "char")[:-1] + ": JSON much like this document]")
             with suppress(ValueError):
-                return Embedded(jsontext.loads(text))
-        return text
+                return Embedded(notation.EMBEDDED, jsontext.loads(value))
+        elif self.limits and type(value) is dict and (count := _bare_keys(value)) > 5:
+            return self._omit(20 * count, omitted(count, "valueless key"))
+        elif self.limits and type(value) is list and len(value) < self.limits.rows and (named := _by_name(value)):
+            self.left_out += 1  # the order of the items
+            return named
+        return value
 
     def _restates_document(self, text: str) -> bool:
         quoted = set(text[:20_000].split('"')[1::2])
@@ -103,31 +128,25 @@ class Writer:
 
     def _omit(self, chars: int, note: str) -> str:
         self.left_out += chars
-        return note
+        return _Note(note)
 
     def _members(self, members: dict[str, Any], peers: int) -> Iterator[str]:
         links = relevance.link_family(members) if self.limits and len(members) > 4 else ()
-        if self.limits and len(members) > 2 and (count := _bare_keys(members)) > 5:
-            yield self._omit(20 * count, omitted(count, "valueless key"))
-            return
         said: dict[str, str] = {}
         for name, value in members.items():
             if name not in links:
                 key, text = notation.key(name), self.value(value, peers)
-                if len(text) > _MIN_COPY_CHARS and '"' not in key and said.setdefault(text, key) != key:
-                    yield f"{key}=${{{said[text]}}}"
-                    continue
                 if type(name) is RepeatedKey:
-                    said.clear()
-                yield self._member(key, text, value)
+                    said.clear()  # a reference to this name would be ambiguous
+                elif len(text) > _MIN_COPY_CHARS and '"' not in key and said.setdefault(text, key) != key:
+                    text = "${" + said[text] + "}"
+                yield self._member(key, text)
         if links:
             yield self._omit(sum(len(members[name]) for name in links), omitted(len(links), "link"))
 
     @staticmethod
-    def _member(key: str, text: str, value: Any) -> str:
-        if type(value) is dict and value and text[-2:] != "\n}":
-            return f"{key}.{text[1:-1]}" if len(value) == 1 else key + text
-        return f"{key}={text}"
+    def _member(key: str, text: str) -> str:
+        return key + text if text[0] == "{" and text != "{}" else f"{key}={text}"
 
     def _map(self, members: dict[str, Any], peers: int) -> str:
         """An object whose members are like records, as a table. Else nothing."""
@@ -135,8 +154,6 @@ class Writer:
             return ""
         records = list(members.values())
         if 2 * sum(map(len, records)) < len(records) * len(set(chain.from_iterable(records))):
-            return ""
-        if self.limits and _bare_keys(members):
             return ""
         lines = self.table(records, peers, keys=list(members))
         return _bracketed("{", lines, "}") if lines else ""
@@ -159,6 +176,8 @@ class Writer:
         if not names and (len(records) - 1) * len(records[0]) < (8 if type(records[0]) is dict else 40):
             return []
         chosen, notes = self._choose_rows(records, peers, names)
+        if len(chosen) < 2 and not names:
+            return []
         fields = flatten(records if len(chosen) == len(records) else [records[at] for at in chosen], self._unwrap)
         if not fields or (type(records[0]) is list and not names and len(fields) > len(records)):
             return []
@@ -169,8 +188,10 @@ class Writer:
         columns = [Column(field, self._cells(field.values, peers)) for field in fields]
         table.derive(columns)
         if self.limits:
-            columns = self._choose_columns(columns, notes, flat=type(records[0]) is list)
-        lines = table.lay_out(columns, notes)
+            columns = self._choose_columns(columns, notes, peers, flat=type(records[0]) is list)
+            if _COUNTED_ROWS <= len(chosen) == len(records):
+                notes += [summary.tally(c.path, c.values, self.value) for c in relevance.worth_counting(columns)]
+        lines = table.lay_out(columns, notes, every_row=len(chosen) == len(records))
         body = _with_gaps(lines[-len(chosen) :], chosen, len(records), "row")
         return [f"{len(records)} rows", *lines[: -len(chosen)], *body]
 
@@ -187,11 +208,11 @@ class Writer:
         spelled = {value: self.value(value, peers * len(distinct)) for value in distinct}
         return list(map(spelled.__getitem__, values))
 
-    def _choose_columns(self, columns: list[Column], notes: list[str], *, flat: bool) -> list[Column]:
+    def _choose_columns(self, columns: list[Column], notes: list[str], peers: int, *, flat: bool) -> list[Column]:
         assert self.limits
         if (flat or not self._typed) and self.limits.row_chars:
             return columns  # whoever asked for a flat table chose its columns
-        kept = relevance.needed(columns, self.limits.row_chars)
+        kept = relevance.needed(columns, self.limits.row_chars * (len(columns[0].cells) + _SPARE_ROWS // peers))
         dropped = [column for column in columns if column not in kept]
         if not dropped:
             return columns
@@ -200,29 +221,37 @@ class Writer:
         listed = notation.fields([(column.path, "") for column in dropped if column in shallow])
         notes.append(f"{omitted(len(dropped), 'field')[:-1]}: {listed}{' …' * (len(shallow) < len(dropped))}]")
         for column in shallow:
-            if len(column.cells) >= 12 and not column.template and relevance.role(column.values) is Role.MEASURE:
+            if len(column.counts) >= 12 and len(column.path) < 3 and relevance.role(column.values) is Role.MEASURE:
                 notes.append(f"{notation.dotted(column.path)}: {summary.span(column.values, self.value)}")
         return kept
 
     def _choose_rows(self, items: list[Any], peers: int, names: Sequence[str] = ()) -> tuple[Sequence[int], list[str]]:
         """The indexes of the items to show and, if that is not all, counts per value over all of them."""
-        if not self.limits or len(items) <= max(self.limits.rows // peers, 4):
+        if not self.limits or len(items) <= _MIN_ROWS:
             return range(len(items)), []
-        room = max(self.limits.rows // peers, 4)
-        if id(items) not in self._profiles:
-            found = profile(items)
-            labels = {f"[{at}]": name for at, name in enumerate(names)}
-            notes = [
-                f"{labels.get(name, name)} in all rows: {summary.counts(values, self.value)}"
-                for name, values in found.categorical.items()
-            ]
-            self._profiles[id(items)] = (items, found.notable, notes)
-        _, notable, notes = self._profiles[id(items)]
-        ends = chain.from_iterable((2 * at, 2 * at + 1, len(items) - 1 - at) for at in range(room // 2))
-        chosen = list(dict.fromkeys(chain((0, len(items) - 1), notable[: room * 3 // 4], ends)))[:room]
+        room = max(self.limits.rows // peers, _MIN_ROWS)
+        sample = self._sample(items, False, lambda spell: rows.without_repeats(items, spell))
+        if sample:
+            chosen = list(sample.ranked[:room])
+        elif len(items) > room:
+            sample = self._sample(items, True, lambda spell: rows.notable(items, spell, names))
+            ends = chain.from_iterable((2 * at, 2 * at + 1, len(items) - 1 - at) for at in range(room // 2))
+            ranked = chain((0, len(items) - 1), sample.ranked[: room * 3 // 4] if sample else (), ends)
+            chosen = list(dict.fromkeys(ranked))[:room]
+        if not sample or len(chosen) == len(items):
+            return range(len(items)), []
         self.dropped_rows = True
+        self.overflowed |= len(chosen) == room
         self.left_out += 100 * (len(items) - len(chosen))
-        return sorted(chosen), list(notes)
+        return sorted(chosen), list(sample.notes)
+
+    def _sample(
+        self, items: list[Any], forced: bool, take: Callable[[summary.Spell], rows.Sample | None]
+    ) -> rows.Sample | None:
+        """What `take` makes of `items`, which is the same under any limits and so is worked out once."""
+        if (id(items), forced) not in self._samples:
+            self._samples[id(items), forced] = (items, take(lambda value: self.value(value, len(items))))
+        return self._samples[id(items), forced][1]
 
 
 def _bracketed(opening: str, lines: list[str], closing: str) -> str:
@@ -235,7 +264,20 @@ def _with_gaps(texts: list[str], chosen: Sequence[int], total: int, unit: str) -
     shown = []
     for text, (previous, at) in zip(texts, pairwise([-1, *chosen]), strict=True):
         shown += [omitted(at - previous - 1, unit), text] if at > previous + 1 else [text]
-    return shown
+    return shown + [omitted(total - chosen[-1] - 1, unit)] * (chosen[-1] < total - 1)
+
+
+def _by_name(items: list[Any]) -> Embedded | None:
+    """An array of `{"name": n, "value": v}`, such as tags, headers or attributes, as an object."""
+    if not items or type(items[0]) is not dict or len(items[0]) != 2:
+        return None
+    name, value = sorted(items[0], key=str.lower)
+    if name.lower() not in ("key", "name") or value.lower() != "value":
+        return None
+    if not all(type(item) is dict and item.keys() == {name, value} and type(item[name]) is str for item in items):
+        return None
+    members = {item[name]: item[value] for item in items}
+    return Embedded(f"({name}:{value})", members) if len(members) == len(items) else None
 
 
 def _bare_keys(members: dict[str, Any]) -> int:

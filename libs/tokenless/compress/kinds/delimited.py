@@ -1,0 +1,78 @@
+"""CSV and its relatives with tabs or semicolons, with or without title lines and empty rows."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from tokenless.compress.view import ContentType, Draft, Output
+
+CONTENT_TYPE = ContentType.TABULAR
+DATA_FILE = True
+
+_SAMPLE_LINES = 40
+_MAX_TITLE_LINES = 4
+_MIN_ROWS = 4
+_MAX_COLUMNS = 500
+_NAME = r"[^\W\d][\w .%/#()\[\]&°²$€£?:'+-]{0,60}|\d{4}|[%#_].{0,30}|"
+
+
+def recognises(output: Output) -> bool:
+    """A header of names near the top, and then rows with as many cells."""
+    return _layout(output.text) is not None
+
+
+def draft(output: Output) -> Draft | None:
+    """The table with its quotes, constant columns and usual values said once. Title lines stay as they are."""
+    from tokenless.compress import jsontext
+    from tokenless.compress.records import text_table
+
+    layout = _layout(output.text)
+    if layout is None:
+        return None
+    separator, title_lines = layout
+    *titles, body = output.text.split("\n", title_lines)
+    with jsontext.collector_paused():
+        names, *rows = _rows(re.findall(r"[^\n]*\n|[^\n]+", body), separator) or [[]]
+    # Totals and remarks follow a table, and a file cut by `head -c` ends in part of a row.
+    last_lines = body.rstrip().rsplit("\n", _MAX_TITLE_LINES)
+    footer: list[str] = []
+    while rows and len(rows[-1]) != len(names) and last_lines and _rows(last_lines[-1:], separator) == rows[-1:]:
+        rows.pop()
+        footer.insert(0, last_lines.pop())
+    if set(map(len, rows)) != {len(names)} or len(rows) < 2:
+        return None
+    return text_table.draft(output, [*titles, text_table.TextTable(names, rows), *footer])
+
+
+def _rows(lines: Iterable[str], separator: str) -> list[list[str]]:
+    """The rows that are not empty, or none if the quoting is broken."""
+    import csv
+
+    try:
+        return list(filter(any, csv.reader(lines, delimiter=separator, strict=True)))
+    except csv.Error:
+        return []
+
+
+def _layout(text: str) -> tuple[str, int] | None:
+    """The separator, and the number of lines before the header."""
+    lines = text[:100_000].split("\n", _SAMPLE_LINES + 1)[:-1]
+    for separator in "\t,;":
+        for start, line in enumerate(lines[: _MAX_TITLE_LINES + 1]):
+            if separator in line and _is_table(lines[start:], separator):
+                return separator, start
+    return None
+
+
+def _is_table(lines: list[str], separator: str) -> bool:
+    lines = [line + "\n" for line in lines]
+    while sum(line.count('"') for line in lines) % 2 and len(lines) > _MIN_ROWS:
+        lines.pop()  # the sample ends inside a quoted cell
+    names, *rows = _rows(lines, separator) or [[]]
+    if len(rows) < _MIN_ROWS or not 1 < len(names) <= _MAX_COLUMNS or not names[-1] or names[1:].count("") > 1:
+        return False
+    # A comma that a space follows is punctuation, as in prose and code.
+    if any(name[:1] == " " or not re.fullmatch(_NAME, name) or name.count(" ") > 5 for name in names):
+        return False
+    widths = Counter(map(len, rows[:-2]))
+    return len(widths) == 1 and len(names) in widths
