@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tokenless.compress.view import DEFAULT_MAX_VIEW_CHARS
 from tokenless.errors import StoreError
 
 Warn = Callable[[str], None]
@@ -43,7 +44,10 @@ class Settings(NamedTuple):
     stats: Switch
     sls: Switch
     compression: Switch
+    lossless: bool
+    """Leave nothing out, even where the reader could retrieve it."""
     disabled_kinds: frozenset[str]
+    max_view_chars: int
     stash_seconds: int
     stash_bytes: int
     traceparents: tuple[str, ...]
@@ -74,7 +78,9 @@ def load(
         stats=source.switch("stats_enabled"),
         sls=source.switch("sls_enabled"),
         compression=source.switch("compression_enabled"),
+        lossless=source.switch("lossless", default=False).on,
         disabled_kinds=frozenset(kind for kind in _KIND_SWITCHES if not source.kind_enabled(kind)),
+        max_view_chars=source.number("max_view_chars", DEFAULT_MAX_VIEW_CHARS),
         stash_seconds=source.number("stash_ttl_hours", 7 * 24) * 3600,
         stash_bytes=source.number("stash_max_mb", 1024) * 2**20,
         traceparents=tuple(filter(None, (env.get("TOKENLESS_TRACEPARENT"), env.get("TRACEPARENT")))),
@@ -84,7 +90,7 @@ def load(
 
 def save(config_file: Path, key: str, value: bool) -> None:
     """Set one key of the settings file and keep the others. A file that cannot be read is left as it is."""
-    config = _read(config_file) | {key: value}
+    config = {name: kept for name, kept in _read(config_file).items() if name.lower() != key} | {key: value}
     target = config_file.resolve()  # a link into a dotfiles folder stays a link
     draft = target.with_name(f".{target.name}.{os.getpid()}")
     try:
@@ -105,7 +111,7 @@ def _read(config_file: Path) -> dict[str, Any]:
         raise StoreError(f"cannot read {config_file}: {error}") from error
     if not isinstance(config, dict):
         raise StoreError(f"cannot read {config_file}: it is not a JSON object")
-    return {key.lower(): value for key, value in config.items()}
+    return config
 
 
 class _Source:
@@ -116,16 +122,16 @@ class _Source:
         self.config_file = self._home / ".tokenless" / "config.json"
         self._config: dict[str, Any] | None = None
         try:
-            self._config = _read(self.config_file)
+            self._config = {key.lower(): value for key, value in _read(self.config_file).items()}
         except StoreError as error:
             warn(f"{error}; recording and compression are off until it is mended")
 
-    def switch(self, key: str) -> Switch:
+    def switch(self, key: str, default: bool = True) -> Switch:
         if found := self._find(key):
             name, text, source = found
             return Switch(self._boolean(name, text), source)
         # The unreadable file may be the one that says "off".
-        return Switch(False, "unreadable config file") if self._config is None else Switch(True)
+        return Switch(False, "unreadable config file") if self._config is None else Switch(default)
 
     def kind_enabled(self, kind: str) -> bool:
         name = _KIND_SWITCHES[kind]

@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from tokenless.compress import kinds, tokens
+from tokenless.compress import kinds, markers, tokens
+from tokenless.compress.clip import clip
 from tokenless.compress.view import AppliedOperation, ContentType, Draft, Output
 
 MIN_CHARS = 200
@@ -15,6 +16,7 @@ EXACT_COUNT_CHARS = 1_000_000
 
 _PARTS_HINT = " (or a part: --grep RE, --lines A-B)"
 _PARTS_HINT_CHARS = 8_000
+_FOOTER_CHARS = 150
 _COLOUR = re.compile(r"\x1b(?:\[[0-9;:]*m|\[K|\(B)")
 
 
@@ -24,6 +26,15 @@ class View(NamedTuple):
     draft: Draft
     before_tokens: int | None
     after_tokens: int | None
+
+
+class Choice(NamedTuple):
+    """What an output was recognised as, and its view if one is cheaper."""
+
+    content_type: ContentType | None = None
+    view: View | None = None
+    exact: bool = False
+    """No view was tried, because the text has to stay as it is."""
 
 
 def weigh(original: str, draft: Draft | None) -> View | None:
@@ -42,30 +53,38 @@ def weigh(original: str, draft: Draft | None) -> View | None:
     return None
 
 
+def is_view(text: str) -> bool:
+    """Whether `text` ends as our views do, and so has been shortened once already."""
+    last_line = text[-_FOOTER_CHARS:].rstrip().rpartition("\n")[2]
+    return last_line.startswith("If needed, ") and bool(markers.find_keys(last_line))
+
+
 def classify(output: Output) -> ContentType:
     """What `output` looks like, without making a view of it."""
     kind = next(kinds.recognising(output._replace(text=_as_displayed(output.text))), None)
     return kind.CONTENT_TYPE if kind else ContentType.PLAIN_TEXT
 
 
-def best_view(output: Output, instruction: str, disabled: Collection[str] = ()) -> tuple[ContentType, View | None]:
-    """The type of `output`, and its view if one is cheaper.
+def best_view(output: Output, instruction: str, disabled: Collection[str] = ()) -> Choice:
+    """Find the view of `output`.
 
     `instruction` says how to retrieve the original; without one nothing is left out. `disabled` names kinds whose
     text is to stay as it is.
     """
     shown = output._replace(text=_as_displayed(output.text), may_omit=bool(instruction))
-    for kind in kinds.recognising(shown, disabled):
-        if output.printed_file and not kind.DATA_FILE:
-            return kind.CONTENT_TYPE, None
+    content_types = []
+    for kind in kinds.recognising(shown):
+        content_types.append(kind.CONTENT_TYPE)
+        if kinds.name_of(kind) in disabled or (output.printed_file and not kind.DATA_FILE):
+            return Choice(kind.CONTENT_TYPE, exact=True)
         draft = kind.draft(shown)
         if draft is None:
             continue
         view = weigh(output.text, _finish(draft, output, instruction))
         if view is None and not draft.lossless and (folded := kind.draft(shown._replace(may_omit=False))):
             view = weigh(output.text, _finish(folded, output, ""))  # the instruction ate the saving; a fold has none
-        return kind.CONTENT_TYPE, view
-    return classify(output), None
+        return Choice(kind.CONTENT_TYPE, view)
+    return Choice(content_types[0] if content_types else ContentType.PLAIN_TEXT)
 
 
 def _as_displayed(text: str) -> str:
@@ -79,12 +98,22 @@ def _as_displayed(text: str) -> str:
 
 
 def _finish(draft: Draft, output: Output, instruction: str) -> Draft | None:
-    if "\x1b" in output.text:
+    if "\x1b" in output.text and _COLOUR.search(output.text):
         draft = draft._replace(operations=(AppliedOperation.TERMINAL_CLEANUP, *draft.operations))
     if not draft.operations:
         return None
+    if instruction and draft.operations != (AppliedOperation.TERMINAL_CLEANUP,):
+        draft = _within(output.max_view_chars, draft)
     if draft.lossless:
         return draft
-    if "shell" in instruction and len(output.text) >= _PARTS_HINT_CHARS:
+    if "in shell:" in instruction and len(output.text) >= _PARTS_HINT_CHARS:
         instruction += _PARTS_HINT
-    return draft._replace(text=f"{draft.text.rstrip(chr(10))}\n{instruction}\n")
+    body = draft.text.rstrip("\n")
+    return draft._replace(text=f"{body}\n{instruction}\n")
+
+
+def _within(limit: int, draft: Draft) -> Draft:
+    room = limit if draft.lossless else limit - _FOOTER_CHARS
+    if len(draft.text) <= room:
+        return draft
+    return draft._replace(text=clip(draft.text, max(limit - _FOOTER_CHARS, MIN_CHARS)), lossless=False)

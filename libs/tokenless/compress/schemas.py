@@ -34,8 +34,8 @@ _INSTRUCTION_WEIGHT = 2
 def compress_schemas(value: Any, instruction: str) -> Draft:
     """A tool, an array of tools or a request that holds some, as compact JSON.
 
-    Without `instruction`, or where it would cost more than it saves, only what tells a model nothing is removed, and
-    the draft is `lossless`. Otherwise examples and commentary go too, and one description carries the instruction.
+    Without `instruction`, or where it would cost more than it saves, only what tells a model nothing is removed.
+    Otherwise examples and commentary go too, and one description carries the instruction.
     """
     operations = (AppliedOperation.SCHEMA_COMPRESSION,)
     tidied = jsontext.dumps(_Pass(may_omit=False).tools(value))
@@ -47,7 +47,7 @@ def compress_schemas(value: Any, instruction: str) -> Draft:
             text = jsontext.dumps(shortened)
             if len(text) + (_INSTRUCTION_WEIGHT - 1) * len(instruction) < len(tidied):
                 return Draft(text, operations, lossless=False)
-    return Draft(tidied, operations, lossless=True)
+    return Draft(tidied, operations, lossless=tidied == jsontext.dumps(value))
 
 
 def _add_instruction(cut_tools: list[dict[str, Any]], instruction: str) -> None:

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Callable
 from functools import cache
+from typing import cast
 
 HEURISTIC_ID = "heuristic-v1"
 BYTES_ID = "utf8-bytes-v1"
@@ -16,9 +17,13 @@ _CJK_RUN = (
 
 @cache
 def _counter() -> Callable[[str], int]:
+    if sys.version_info >= (3, 14):  # rs-bpe, which is ready far sooner, has no wheel for these
+        import toktok
+
+        return lambda text: toktok.batch_count([text], "o200k_base", threads=1)[0]
     from rs_bpe.bpe import openai
 
-    return openai.o200k_base().count
+    return cast("Callable[[str], int]", openai.o200k_base().count)
 
 
 def count(text: str) -> int:

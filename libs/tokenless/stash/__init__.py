@@ -15,3 +15,6 @@ class Stash(Protocol):
 
     def clear(self) -> None:
         """Erase every text."""
+
+    def close(self) -> None:
+        """Release the store. The next use opens it again."""

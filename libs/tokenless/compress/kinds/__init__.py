@@ -1,6 +1,6 @@
 """The kinds of output that have a view. A new kind is one module here and one entry in `ORDER`."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from importlib import import_module
 from typing import Protocol, cast
 
@@ -30,6 +30,7 @@ ORDER = (
 class Kind(Protocol):
     """What a module of this package provides."""
 
+    __name__: str
     CONTENT_TYPE: ContentType
     DATA_FILE: bool
     """Whether a file of this kind is data, which may be shortened even when a command printed it."""
@@ -41,11 +42,14 @@ class Kind(Protocol):
         """The view; the text itself if it must stay exact; or None to leave it to the next kind."""
 
 
-def recognising(output: Output, disabled: Collection[str] = ()) -> Iterator[Kind]:
+def recognising(output: Output) -> Iterator[Kind]:
     """The kinds that recognise `output`, best first."""
     for name in ORDER:
         kind = cast(Kind, import_module(f"{__name__}.{name}"))
         if kind.recognises(output):
-            if name in disabled:
-                return
             yield kind
+
+
+def name_of(kind: Kind) -> str:
+    """The kind's entry in `ORDER`."""
+    return kind.__name__.rpartition(".")[2]

@@ -4,7 +4,7 @@ import re
 
 from tokenless.compress.view import ContentType, Draft, Output
 
-CONTENT_TYPE = ContentType.SOURCE_CODE
+CONTENT_TYPE = ContentType.PLAIN_TEXT  # what Tokenless 0.8.4 calls all three
 DATA_FILE = False
 
 _SAMPLE_CHARS = 6_000

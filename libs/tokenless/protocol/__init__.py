@@ -1,0 +1,1 @@
+"""Protocol v2: the four moments at which an agent host calls us."""

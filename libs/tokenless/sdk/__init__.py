@@ -1,0 +1,1 @@
+"""The Python SDK. Its names are importable from `tokenless`."""
