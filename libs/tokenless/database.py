@@ -74,8 +74,10 @@ class Database:
         # Closing any descriptor of an existing file would drop this process's SQLite locks on it.
         with suppress(FileExistsError):
             self.path.touch(mode=0o600, exist_ok=False)
-        if (mode := self.path.stat().st_mode) & 0o077:
-            self.path.chmod(mode & 0o700)
+        for suffix in ("", "-wal", "-shm"):  # RTK makes all three readable by anyone
+            with suppress(FileNotFoundError):
+                if (mode := os.stat(f"{self.path}{suffix}").st_mode) & 0o077:
+                    os.chmod(f"{self.path}{suffix}", mode & 0o700)
         connection = sqlite3.connect(self.path, self._wait_seconds, isolation_level=None, check_same_thread=False)
         try:
             self._use_write_ahead_log(connection)

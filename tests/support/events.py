@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 from support.cli import VECTORS
 from tokenless import settings
@@ -40,7 +41,7 @@ def record(*events, warn=unexpected):
 
 
 def stats_db():
-    return settings.load(unexpected).stats_db
+    return Path.home() / ".tokenless" / "stats.db"
 
 
 def connect():

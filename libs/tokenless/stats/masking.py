@@ -50,12 +50,13 @@ def _find(text: str) -> Iterator[_Span]:
 
 
 def _column_values(text: str) -> Iterator[str]:
-    """What a CSV or TSV text has under headings that name a secret."""
+    """What a delimited table has under headings that name a secret."""
     heading = text.partition("\n")[0]
-    if not re.search(_NAME, heading, re.IGNORECASE):
+    delimiter = max(",;\t|", key=heading.count)
+    if delimiter not in heading or not re.search(_NAME, heading, re.IGNORECASE):
         return
     with suppress(csv.Error):
-        rows = csv.reader(text.splitlines(), delimiter=max(",;\t", key=heading.count))
+        rows = csv.reader(text.splitlines(), delimiter=delimiter)
         columns = [n for n, name in enumerate(next(rows)) if re.search(f"{_NAME}$", name.strip(), re.IGNORECASE)]
         yield from (row[n].strip() for row in rows for n in columns if n < len(row))
 

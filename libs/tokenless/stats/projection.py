@@ -11,6 +11,7 @@ from tokenless.events.envelope import trace_ids
 from tokenless.events.journal import Entry
 from tokenless.events.sql import Sql
 from tokenless.stats.figures import RECORDS, series
+from tokenless.v1.events_pb2 import OutputCompressed
 
 RETRIEVE = "retrieve"
 
@@ -35,6 +36,9 @@ class Call(NamedTuple):
     emitted_link: str | None = None
     dry_run: int = 0
     cut: int = 0
+    """Whether the view left something out."""
+    avoidable: int = 0
+    """Whether an earlier cut of the same input could be why this call was made."""
     before_bytes: int = 0
     after_bytes: int = 0
     before_tokens: int = 0
@@ -105,9 +109,7 @@ _FOLLOWS = f"""COALESCE((
     SELECT CASE WHEN other.emitted_link = calls.before_link AND other.dry_run = calls.dry_run THEN other.seq END
     FROM calls AS other WHERE {_SAME_TOOL_USE} AND {_EARLIER} ORDER BY other.time_ns DESC, other.event_id DESC LIMIT 1
 ), 0)"""
-# Schemas are sent again with every model request, whatever we did to them.
-_REPEATS = f"""CASE WHEN session_id <> '' AND dry_run = 0 AND operation NOT IN ('{RETRIEVE}', 'compress-schema')
-AND EXISTS (
+_REPEATS = f"""CASE WHEN avoidable = 1 AND EXISTS (
     SELECT 1 FROM calls AS other
     WHERE other.session_id = calls.session_id AND other.before_link = calls.before_link AND other.cut = 1 AND {_EARLIER}
 ) THEN 1 ELSE 0 END"""
@@ -122,7 +124,7 @@ UNION
 SELECT other.seq FROM (SELECT session_id, before_link, time_ns FROM calls WHERE seq BETWEEN ? AND ? AND cut = 1) AS new
 CROSS JOIN calls AS other
 WHERE new.session_id <> '' AND other.session_id = new.session_id AND other.before_link = new.before_link
-AND other.cut IN (0, 1) AND other.time_ns >= new.time_ns AND other.seq < ? AND other.repeats = 0"""
+AND other.cut IN (0, 1) AND other.time_ns >= new.time_ns AND other.seq < ? AND other.repeats < other.avoidable"""
 
 _INDEXES = {
     "tool_use": "(session_id, tool_use_id, time_ns)",
@@ -207,8 +209,6 @@ def _call(entry: Entry) -> Call | None:
     fact = event.output_compressed
     before, after, applied = fact.before, fact.after, fact.disposition == "applied"
     emitted = after if applied else before
-    # Tokenless's direct commands name no recoverability, and stash only what they cut.
-    lossy = fact.recoverability != "lossless" if fact.recoverability else fact.stash_writes > 0
     return Call(
         *envelope,
         operation=fact.operation,
@@ -216,8 +216,9 @@ def _call(entry: Entry) -> Call | None:
         emitted_tokens=emitted.estimated_tokens,
         before_link=before.link or None,
         emitted_link=emitted.link or None,
-        dry_run=int(fact.dry_run or fact.disposition == "dry_run"),
-        cut=int(applied and (lossy or fact.unrecoverable_truncations > 0)),
+        dry_run=int(fact.dry_run),
+        cut=int(applied and _is_lossy(fact)),
+        avoidable=int(bool(event.session_id) and _is_fresh_output(fact)),
         before_bytes=before.bytes,
         after_bytes=after.bytes,
         before_tokens=before.estimated_tokens,
@@ -231,3 +232,16 @@ def _call(entry: Entry) -> Call | None:
         stash_errors=fact.stash_errors if fact.HasField("stash_errors") else None,
         stash_size=fact.stash_size if fact.HasField("stash_size") else None,
     )
+
+
+def _is_lossy(fact: OutputCompressed) -> bool:
+    if fact.recoverability:
+        return fact.recoverability != "lossless"
+    return bool(fact.stash_writes or fact.unrecoverable_truncations)  # Tokenless stashes only what it cuts
+
+
+def _is_fresh_output(fact: OutputCompressed) -> bool:
+    # A retrieved original passes through without being classified, and was charged when it was retrieved.
+    retrieved = fact.disposition == "passthrough" and not fact.content_type
+    # Schemas go out with every model request, whatever we did to them.
+    return not (retrieved or fact.dry_run or fact.operation == "compress-schema")
