@@ -46,7 +46,7 @@ def records(draw, leaves=values):
             lambda at: own[at // run % len(own)],
             lambda at: f"item-{at}",
             lambda at: f"a value that is long enough to be looked up, number {at % run}",
-            lambda at: f"{own[0]}/items/item-{at}{own[-1]}",
+            lambda at: f"{own[0]}/a/collection/of/items/item-{at}{own[-1]}",
         ]
         nested = [inner, inner, lambda at: [inner(at + k) for k in range(rng.randint(0, run))]]
         nested += [lambda at: [inner(at)], lambda at: jsontext.dumps(inner(at))]
@@ -125,7 +125,7 @@ def tables(cells):
 
 @given(tables(st.sampled_from(LOOKALIKES)), st.sampled_from(",;\t"))
 def test_csv_decodes_to_the_same_cells(rows, separator):
-    rows = [["id", "a b", "c", "d"], *([f"row-{at}", *row] for at, row in enumerate(rows))]
+    rows = [["id", "long name", "c", "d"], *([f"row-{at}", *row] for at, row in enumerate(rows))]
     file = io.StringIO()
     csv.writer(file, delimiter=separator, lineterminator="\n").writerows(rows)
     assert decode_text(fold(delimited, file.getvalue())) == [[dict(zip(rows[0], row, strict=True)) for row in rows[1:]]]

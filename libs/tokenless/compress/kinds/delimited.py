@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from operator import itemgetter
 
+from tokenless.compress import jsontext
 from tokenless.compress.view import ContentType, Draft, Output
 
 CONTENT_TYPE = ContentType.TABULAR
@@ -21,9 +23,9 @@ def recognises(output: Output) -> bool:
     return _layout(output.text) is not None
 
 
+@jsontext.collector_paused()
 def draft(output: Output) -> Draft | None:
     """The table with its quotes, constant columns and usual values said once. Title lines stay as they are."""
-    from tokenless.compress import jsontext
     from tokenless.compress.records import text_table
 
     layout = _layout(output.text)
@@ -31,10 +33,9 @@ def draft(output: Output) -> Draft | None:
         return None
     separator, title_lines = layout
     *titles, body = output.text.split("\n", title_lines)
-    with jsontext.collector_paused():
-        names, *rows = _rows(re.findall(r"[^\n]*\n|[^\n]+", body), separator) or [[]]
+    names, *rows = _rows(map(itemgetter(0), re.finditer(r".*\n|.+", body)), separator) or [[]]
     # Totals and remarks follow a table, and a file cut by `head -c` ends in part of a row.
-    last_lines = body.rstrip().rsplit("\n", _MAX_TITLE_LINES)
+    last_lines = body[-20_000:].rstrip().split("\n")[1:]
     footer: list[str] = []
     while rows and len(rows[-1]) != len(names) and last_lines and _rows(last_lines[-1:], separator) == rows[-1:]:
         rows.pop()
@@ -69,7 +70,12 @@ def _is_table(lines: list[str], separator: str) -> bool:
     while sum(line.count('"') for line in lines) % 2 and len(lines) > _MIN_ROWS:
         lines.pop()  # the sample ends inside a quoted cell
     names, *rows = _rows(lines, separator) or [[]]
-    if len(rows) < _MIN_ROWS or not 1 < len(names) <= _MAX_COLUMNS or not names[-1] or names[1:].count("") > 1:
+    if (
+        len(rows) < _MIN_ROWS
+        or not 1 < len(names) <= _MAX_COLUMNS
+        or not names[-1]
+        or names.count("") > (len(names) > 2)
+    ):
         return False
     # A comma that a space follows is punctuation, as in prose and code.
     if any(name[:1] == " " or not re.fullmatch(_NAME, name) or name.count(" ") > 5 for name in names):

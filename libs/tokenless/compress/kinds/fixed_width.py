@@ -81,8 +81,10 @@ def _ruled(lines: list[str]) -> _Block | None:
 def _aligned(lines: list[str]) -> _Block | None:
     """A table whose columns are parted by positions that are blank in every line."""
     for start, header in enumerate(lines[: min(_MAX_TITLE_LINES + 1, len(lines) - _MIN_ROWS)]):
-        underlined = _is_rule(lines[start + 1]) and " " in lines[start + 1].strip()
-        if "  " not in header.strip() + "  " * underlined or not (underlined or _is_header(header)):
+        underlined = _is_rule(lines[start + 1])
+        if "  " not in header.strip() + "  " * (underlined and " " in lines[start + 1].strip()) or not (
+            underlined or _is_header(header)
+        ):
             continue
         rows = [header, *lines[start + 1 + underlined :]]
         if not all(map(str.isprintable, rows)):
@@ -113,7 +115,7 @@ def _ink(line: str) -> bytes:
 
 
 def _spans(rows: list[str]) -> list[slice]:
-    """Where the columns are. A blank position inside a name of two words, or inside a last column's text, parts none."""
+    """Where the columns are. A blank inside a name of two words, or inside a last column's text, parts none."""
     header = _ink(rows[0])
     body = reduce(or_, (int.from_bytes(_ink(row), "little") for row in rows[1:]))
     width = max(map(len, rows))

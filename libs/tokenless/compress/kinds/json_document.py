@@ -9,18 +9,37 @@ from tokenless.compress.view import ContentType, Draft, Output
 CONTENT_TYPE = ContentType.JSON
 DATA_FILE = False
 
+_OPENING = r'(?m)(?:\A\s*+|^)(?:\{\s*+"|\[\s*+(?:[{\["]|(?:-?[\d.]++|null|true|false)\s*+,))|\A"[{\[]'
+
 
 def recognises(output: Output) -> bool:
-    """Text that starts and ends as a JSON object, array or string does, and is not a record per line."""
-    head = output.text[:4000].lstrip()
-    opens = re.match(r'\{\s*"|\[\s*(?:[{\["]|(?:-?[\d.]+|null|true|false)\s*,)|"[{\[]', head)
-    if not opens or not output.text[-200:].rstrip().endswith(("}", "]", '"')):
-        return False
-    return not re.search(r"\}\s*?\n\{", output.text[:200_000])
+    """Text that is, but for a few lines around it, a JSON object, array or string, and not a record per line."""
+    return _span(output.text) is not None and not re.search(r"\}[ \t\r]*+\n++\{", output.text[:200_000])
 
 
+@jsontext.collector_paused()
 def draft(output: Output) -> Draft | None:
-    """Objects as `key=value` and arrays of records as tables."""
+    """Objects as `key=value` and arrays of records as tables. Lines around the document stay as they are."""
+    start, end = _span(output.text) or (0, len(output.text))
+    before, after = output.text[:start].lstrip(), output.text[end:].strip()
+    if not before and not after:
+        return _draft(output)
+    view = _draft(output._replace(text=output.text[start:end])) if output.may_omit else None
+    return view and view._replace(text=before + view.text + after, lossless=False)
+
+
+def _span(text: str) -> tuple[int, int] | None:
+    """Where the document would be. Response headers or a warning may precede it, and a status may follow."""
+    opens = re.search(_OPENING, text[:4000])
+    tail = text[-300:]
+    closes = [match.end() for match in re.finditer(r'(?m)[}\]]"?(?=[ \t\r]*+$)', tail)] if opens else []
+    if not opens or not closes or text.startswith(("//", "/*")):
+        return None
+    start, end = opens.start(), len(text) - len(tail) + closes[-1]
+    return (start, end) if 2 * (end - start) > len(text) else None
+
+
+def _draft(output: Output) -> Draft | None:
     from tokenless.compress.records.fit import fit
     from tokenless.compress.records.writer import Writer
 
@@ -30,7 +49,8 @@ def draft(output: Output) -> Draft | None:
             document = jsontext.loads(document)
     except (ValueError, RecursionError):
         return None
-    if texts := _text_blocks(document):
+    texts = _text_blocks(document)
+    if len(texts) == 1 or (texts and output.may_omit):
         return _draft_blocks(texts, output)
     writer = Writer(document)
     return fit(output, writer, lambda: writer.document(document))
@@ -60,7 +80,7 @@ def _draft_blocks(texts: list[str], output: Output) -> Draft:
 
     # A server that returns a list sends a block for each item.
     if len(texts) > 1 and all(text.startswith("{") for text in texts):
-        joined = draft(output._replace(text="[" + ",".join(texts) + "]"))
+        joined = _draft(output._replace(text="[" + ",".join(texts) + "]"))
         if joined:
             return joined
     drafts = []
@@ -70,4 +90,4 @@ def _draft_blocks(texts: list[str], output: Output) -> Draft:
         found = next(filter(None, (kind.draft(inner) for kind in kinds.recognising(inner))), None)
         drafts.append(found if found and len(found.text) < len(text) else Draft(text, (), lossless=True))
     operations = dict.fromkeys([AppliedOperation.JSON_CLEANUP, *(step for one in drafts for step in one.operations)])
-    return Draft("\n\n".join(one.text for one in drafts), tuple(operations), all(one.lossless for one in drafts))
+    return Draft("\n\n".join(one.text for one in drafts), tuple(operations), len(drafts) == 1 and drafts[0].lossless)

@@ -1,6 +1,7 @@
 """A JSON object per line: records, structured logs and the event streams of test runners and compilers."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from tokenless.compress import jsontext
@@ -21,6 +22,7 @@ def recognises(output: Output) -> bool:
     return 4 * sum(line.startswith(('{"', "{ ")) for line in lines) >= 3 * sum(map(bool, lines)) or lines[0] == "{"
 
 
+@jsontext.collector_paused()
 def draft(output: Output) -> Draft | None:
     """The records as a table. A line that is not JSON keeps its place, as a record with one field."""
     from tokenless.compress.records.fit import fit
@@ -37,15 +39,18 @@ def draft(output: Output) -> Draft | None:
 def _records(text: str) -> list[Any]:
     if text.startswith("{\n"):  # indented objects one after another, as jq prints them
         return list(jsontext.loads("[" + text.replace("\n}\n{", "\n},{") + "]"))
-    records = []
-    with jsontext.collector_paused():
-        for line in text.split("\n"):
-            try:
-                record = jsontext.loads(line) if line.startswith("{") else {_TEXT: line}
-            except ValueError:
-                record = {_TEXT: line}
-            if line.strip():
-                records.append(record)
-    if 4 * sum(_TEXT in record for record in records) > len(records):
-        raise ValueError("too many lines are not JSON")
+    with suppress(ValueError):  # one document parses faster than many, and its records share their keys
+        records: list[Any] = jsontext.loads("[" + text.strip().replace("}\n{", "},{") + "]")
+        if len(records) == text.strip().count("\n") + 1:
+            return records
+    records = [_record(line) for line in text.split("\n") if line.strip()]
+    if 4 * sum(_TEXT in record for record in records) > len(records) or f'"{_TEXT}"' in text:
+        raise ValueError("lines that are not JSON are too many, or could not be told from those that are")
     return records
+
+
+def _record(line: str) -> Any:
+    try:
+        return jsontext.loads(line) if line.startswith("{") else {_TEXT: line}
+    except ValueError:
+        return {_TEXT: line}

@@ -20,8 +20,10 @@ def recognises(output: Output) -> bool:
         return True
     if not re.match(r"(?:---\n)?(?:- )?[\w\"./-]+:[ \n]", head) or "\n#" in head or not re.search(r"\n +[\w-]", head):
         return False
+    if re.search(r"(?m)^[\w -]++:  ++\S", head):  # values lined up for the eye, as by kubectl describe
+        return False
     stamped = re.search(r": [\"']?\d{4}-\d\d-\d\d[T ]?\d\d:", head) or "\nstatus:" in head or "\nitems:" in head
-    return bool(stamped) or (head.startswith("- ") and head.count("\n- ") >= 4)
+    return bool(stamped) or (head.startswith("- ") and head.count("\n- ") >= 4 and "\n\n" not in head)
 
 
 def draft(output: Output) -> Draft | None:
@@ -68,6 +70,8 @@ def _documents(text: str) -> list[Any]:
             raise ValueError("a comment")
         end = event.end_mark.index
         if isinstance(event, yaml.ScalarEvent):
+            if not event.style and len(event.value) < 30 * (event.end_mark.line - event.start_mark.line):
+                raise ValueError("short lines that YAML would join into one")
             plain = None if event.value in ("", "~") else jsontext.literal(event.value)
             stack[-1].append(event.value if event.style else plain)
         elif isinstance(event, yaml.CollectionStartEvent):
@@ -79,4 +83,6 @@ def _documents(text: str) -> list[Any]:
             if not all(isinstance(key, str) for key in items[::2]):
                 raise ValueError("a key that is not text")
             stack[-1].append(jsontext.members(list(zip(map(str, items[::2]), items[1::2], strict=True))))
+    if not all(isinstance(document, dict | list) for document in stack[0]):
+        raise ValueError("prose after front matter")
     return stack[0]

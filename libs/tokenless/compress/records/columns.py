@@ -95,7 +95,8 @@ def _children(path: Path, parents: list[Any], unwrap: Unwrap) -> Iterator[Field]
             yield from _expand((*path, parents[0].step), [parent.value for parent in parents], unwrap)
     elif (longest := max(map(len, parents))) <= _SHORT_LIST:
         items = list(chain.from_iterable(parents))
-        if set(map(type, items)) == {dict} and all(items):
+        # The levels of a tree read better as tables within tables.
+        if set(map(type, items)) == {dict} and all(items) and not any(path[-1] in item for item in items):
             for field in _children((*path, notation.EACH if longest > 1 else "[0]"), items, unwrap):
                 yield _regrouped(field, parents) if longest > 1 else field
 

@@ -34,25 +34,27 @@ def fit(output: Output, writer: Writer, write: Callable[[], str], *, tabular: bo
 
 def _within_limits(output: Output, writer: Writer, write: Callable[[], str]) -> str:
     def attempt(limits: Limits | None) -> str:
-        writer.limits, writer.left_out, writer.dropped_rows, writer.overflowed = limits, 0, False, False
+        writer.limits, writer.left_out, writer.dropped_rows = limits, 0, False
         return write()
 
     room = max(output.max_view_chars - 200, 200)
-    limits = Limits(_ROW_CHARS, _TEXT_CHARS, room // _LEAST_ROW_CHARS)
+    limits = Limits(_ROW_CHARS, _TEXT_CHARS, room // _LEAST_ROW_CHARS, shared=len(output.text) > 40 * room)
     text = attempt(limits)
     if 0 < writer.left_out < _WORTH_OMITTING and len(text) + _WORTH_OMITTING < room:
         return attempt(None)
-    if len(text) > room and not writer.overflowed:
+    if len(text) > room and (writer.longest <= limits.rows or not writer.dropped_rows):
         # Every record's name comes before any record's details.
-        for row_chars in (_ROW_CHARS // 3, 0):
-            limits = limits._replace(row_chars=row_chars, text_chars=limits.text_chars // 3)
+        for row_chars in (_ROW_CHARS // 3, 0) if len(text) < 2 * room else (0,):
+            limits = limits._replace(row_chars=row_chars, text_chars=_TEXT_CHARS // 6, whole_rows=False)
             if len(text := attempt(limits)) <= room:
                 return text
+        if len(text) < 4 * room:
+            text = attempt(limits._replace(rows=int(0.8 * writer.longest * room / len(text)), shared=True))
     if len(text) > room:
-        # Some rows must go in any case, and a sample of whole rows tells more than a longer list of names.
+        # Most rows must go in any case, and a sample of whole rows tells more than a longer list of names.
         limits = Limits(_ROW_CHARS, _TEXT_CHARS, room // 300)
         for _ in range(_ATTEMPTS):
             if len(text := attempt(limits)) <= room:
                 break
-            limits = Limits(limits.row_chars // 2, limits.text_chars // 2, limits.rows // 2)
+            limits = Limits(limits.row_chars // 2, limits.text_chars // 2, limits.rows // 2, whole_rows=False)
     return text

@@ -22,17 +22,23 @@ _TELLING = (
     | _CONDITION
     | _set(
         "type kind code count total line row version image namespace replica ready address ip size value amount price "
-        "duration"
+        "duration summary"
     )
 )
+_PLACE = (_set("file filename path uri"), _set("line row lineno"), _set("code rule symbol"))
 _TROUBLE = _set("err error errors exception failure failures failed traceback warning warnings")
 _NOTHING = {ABSENT, "0", "false", "null", '""', "[]", "{}"}
-_OPAQUE = (
-    r"(?:sha\d*[:-]|\w+://)?(?=[a-f-]*\d)[0-9a-f-]{16,}"
-    r"|(?=.*\d)(?=(?:.*?[a-z][A-Z]){2})(?!.*[a-z]{7})[\w+/-]{16,}={0,2}|[\w+/]{7,}={1,2}"
+_SHAPES = re.compile(
+    r"""(?P<LINK>(?:https?://|git://|git@|file://)\S*)
+      | (?P<TIME>\d{4}-\d\d-\d\d[T\ ]\d\d:\d\d\S*(?:\ [-+\w]{1,6}){0,2}|1\d{9}(?:\d{3}){0,3}(?:\.\d+)?)
+      | (?P<MEASURE>-?\d+\.\d{6,}(?:e-?\d+)?)
+      | (?P<PLAIN>\d+)
+      | (?P<OPAQUE>(?:sha\d*[:-]|\w+://)?(?=[a-f-]*\d)[0-9a-f-]{16,}
+          | (?=[\w+/=-]*+$)(?=.*\d)(?=(?:.*?[a-z][A-Z]){2})(?!.*[a-z]{7})[\w+/-]{16,}={0,2}
+          | [\w+/]{7,}={1,2})""",
+    re.VERBOSE,
 )
-_TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*|1\d{9}(?:\d{3}){0,3}(?:\.\d+)?"
-_SAMPLE = 5
+_SAMPLE = 3
 _LINK_FAMILY = 4
 
 
@@ -67,14 +73,8 @@ def _role(value: Any) -> Role:
         return Role.NESTED
     if len(value) < 8:
         return Role.PLAIN
-    if value.startswith(("http://", "https://", "git://", "git@", "file://")) and " " not in value:
-        return Role.LINK
-    if re.fullmatch(_TIME, value):
-        return Role.TIME
-    if re.fullmatch(r"-?\d+\.\d{6,}(?:e-?\d+)?", value):
-        return Role.MEASURE
-    if not value.isdigit() and re.fullmatch(_OPAQUE, value[:100]):
-        return Role.OPAQUE
+    if shape := _SHAPES.fullmatch(value[:100]):
+        return Role[str(shape.lastgroup)]
     return Role.PROSE if len(value) > 100 else Role.PLAIN
 
 
@@ -99,11 +99,22 @@ def needed(columns: list[Column], room: int) -> list[Column]:
     `room` is the characters that the last sort may take.
     """
     top = min((_depth(column) for column in columns if not column.constant), default=1)
-    candidates = [_Candidate(c, role(c.values), words(c.path[-1]), max(_depth(c) - top + 1, 1)) for c in columns]
+    candidates = [
+        _Candidate(
+            c,
+            role(c.values[:1] if c.constant and not c.partial else c.values),
+            words(c.path[-1]),
+            max(_depth(c) - top + 1, 1),
+        )
+        for c in columns
+    ]
     kept = {one.column for one in (*_identifying(candidates), *filter(_essential, candidates))}
     texts = [one for one in candidates if one.role is Role.PROSE and one.depth <= 2 and not one.column.sparse]
     if room and texts:
         kept.add(min(texts, key=lambda one: (one.depth, sum(len(str(text)) for text in one.column.values))).column)
+    room = max(room, min(sum(column.cost for column in columns) // 6, 2 * room))  # wide records earn more
+    _fill(kept, [one for one in candidates if one.column.constant], room // 2)
+    candidates = [one for one in candidates if not one.column.constant]
     # Leaving out a few readable fields saves less than one retrieval would cost, so the room stretches to hold all.
     if _fill(stretched := set(kept), candidates, 3 * room // 2):
         kept = stretched
@@ -125,7 +136,8 @@ def worth_counting(columns: list[Column]) -> list[Column]:
 
 
 def _is_rare(column: Column) -> bool:
-    return column.sparse and 0 < 5 * (column.counts.total() - column.counts[column.default]) <= len(column.cells)
+    """Whether few rows have a value of their own, which is then what sets them apart."""
+    return column.sparse and 0 < 3 * (column.counts.total() - column.counts[column.default]) <= len(column.cells)
 
 
 def _depth(column: Column) -> int:
@@ -142,7 +154,15 @@ def _identifying(candidates: list[_Candidate]) -> list[_Candidate]:
     ]
     ids = [one for one in distinct if _is_id(one)]
     names = [one for one in distinct if _ends_with(_NAMING, one.name)]
-    return [*distinct[:1], *ids[:1], *[one for one in names if one.depth == names[0].depth][:3]]
+    # A finding has no name of its own, and is known by its file, line and rule.
+    nearest = sorted(candidates, key=lambda one: (one.depth, "end" in "".join(one.column.path).lower()))
+    place = [next((one for one in nearest if one.depth <= 2 and _ends_with(part, one.name)), None) for part in _PLACE]
+    return [
+        *filter(None, place if place[1] else ()),
+        *distinct[:1],
+        *ids[:1],
+        *[one for one in names if one.depth == names[0].depth][:3],
+    ]
 
 
 def _is_id(one: _Candidate) -> bool:
@@ -180,16 +200,16 @@ def _fill(kept: set[Column], candidates: list[_Candidate], room: int) -> bool:
     def rank(one: _Candidate) -> tuple[bool, float]:
         column = one.column
         cost = (column.size if column.source else column.cost) / len(column.cells) + 10
-        return bool(column.source), cost * one.depth**2 / (10 if _ends_with(_TELLING, one.name) else 1)
+        return bool(column.source), cost**0.5 * one.depth**2 / (6 if _ends_with(_TELLING, one.name) else 1)
 
     fitted = True
     taken: list[Role] = []
-    seen = {cell for column in kept for cell in column.counts}
+    seen = {ABSENT, *(cell for column in kept for cell in column.counts)}
     for one in sorted(candidates, key=rank):
         column = one.column
         if column in kept or (column.source and column.source not in kept):
             continue
-        restates = one.depth > 2 and column.size > 6 * len(column.cells) and seen.issuperset(column.counts)
+        restates = one.depth > 1 and seen.issuperset(column.counts) and max(map(len, column.counts)) > 8
         if restates or _is_noise(one, taken.count(one.role)):
             continue
         if column.cost > room:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, compress, count, filterfalse, repeat
+from contextlib import suppress
+from itertools import chain, compress, count, filterfalse, islice, repeat
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from tokenless.compress import jsontext, signals
@@ -36,12 +38,10 @@ def without_repeats(records: list[Any], spell: summary.Spell) -> Sample | None:
     """Test results less the passing ones, or events less the ones that repeat. None for any other records."""
     if len(records) < _MIN_REPEATS or type(records[0]) is not dict or set(map(type, records)) != {dict}:
         return None
-    keys = {words(key): key for key in chain.from_iterable(records[:_SAMPLE])}
+    keys = {words(key): key for key in dict.fromkeys(chain.from_iterable(records[:_SAMPLE]))}
     sorts = [key for name, key in keys.items() if re.fullmatch(_SORT, name)]
     messages = [key for name, key in keys.items() if re.fullmatch(_MESSAGE, name)]
-    timed = any(role(_column(records[:_SAMPLE], key)) is Role.TIME for key in keys.values())
-    tagged = keys.keys() & {"action", "event", "reason", "type"} and len(set(map(tuple, records[:_SAMPLE]))) > 2
-    if len(records) >= _MIN_EVENTS and messages and (timed or tagged or keys.keys() & {"level", "severity"}):
+    if len(records) >= _MIN_EVENTS and messages and _are_events(records[:_SAMPLE], keys):
         return _events(records, _groups(records, sorts, messages, keys.get("test")), len(messages), spell)
     for key in sorts:
         verdicts = _column(records, key)
@@ -51,12 +51,44 @@ def without_repeats(records: list[Any], spell: summary.Spell) -> Sample | None:
     return None
 
 
+def _are_events(sample: list[dict[str, Any]], keys: dict[str, str]) -> bool:
+    """Whether records with a message tell what happened. A linter's findings do not: each has a place, and all stay."""
+    if any(role(_column(sample, key)) is Role.TIME for key in keys.values()):
+        return True
+    tagged = not keys.keys().isdisjoint(("action", "event", "reason", "type"))
+    placed = not keys.keys().isdisjoint(("line", "location", "range", "file", "filename", "path"))
+    return tagged and not placed and len(set(map(tuple, sample))) > 2
+
+
 def notable(items: list[Any], spell: summary.Spell, names: Sequence[str]) -> Sample:
     """Failures, rare values and outliers, with counts per value. `names` are those of the columns of flat rows."""
     found = profile(items)
     labels = {f"[{at}]": notation.key(name) for at, name in enumerate(names)}
-    notes = [summary.tally((labels.get(name, name),), values, spell) for name, values in found.categorical.items()]
-    return Sample(found.notable, notes)
+    notes = [
+        summary.tally((labels.get(name, name),), values, spell)
+        for name, values in found.categorical.items()
+        if len(set(values[:1000])) <= _MAX_DESCRIBED or len(str(values[0])) < 12
+    ]
+    extremes: list[int] = []
+    for name, values in islice(_measures(items, names), _MAX_DESCRIBED):
+        with suppress(ValueError, TypeError):
+            numbers = list(map(float, values))
+            low, high = numbers.index(min(numbers)), numbers.index(max(numbers))
+            if numbers[low] < numbers[high] and name not in map(labels.get, found.categorical, found.categorical):
+                notes.append(f"{name} in all rows: {spell(values[low])} to {spell(values[high])}")
+                extremes += [low, high]
+    return Sample([*found.notable[:8], *extremes, *found.notable[8:]], notes[: 2 * _MAX_DESCRIBED])
+
+
+def _measures(items: list[Any], names: Sequence[str]) -> Iterator[tuple[str, list[Any]]]:
+    """The columns that start with a number."""
+    for at, name in enumerate(names):
+        if re.fullmatch(jsontext.NUMBER, items[0][at]):
+            yield notation.key(name), list(map(itemgetter(at), items))
+    if set(map(type, items)) == {dict}:
+        for key, value in items[0].items():
+            if type(value) is jsontext.Number:
+                yield notation.key(key), _column(items, key)
 
 
 def _column(records: list[dict[str, Any]], key: str) -> list[Any]:
@@ -74,13 +106,13 @@ def _groups(
 ) -> dict[tuple[str, ...], list[int]]:
     """The indexes of the records that say the same thing, but for numbers, hashes and the test that they are about."""
     columns = [_texts(_column(records, key)) for key in sorts]
-    varying = re.compile(r"\b[a-f]*+\d[\da-f.-]*+|\d++")
+    varying = re.compile(r"\d[\da-f.-]*+|\b[a-f]++\d[\da-f-]*+")
     for key in messages:
         texts = _texts(_column(records, key))
         if subject:
             texts = list(map(str.replace, texts, _texts(_column(records, subject)), repeat("")))
-        masked = {text: varying.sub("1", text) for text in set(texts)}
-        columns.append(list(map(masked.__getitem__, texts)))
+        masked = varying.sub("1", "\0".join(texts)).split("\0")
+        columns.append(masked if len(masked) == len(texts) else texts)
     groups: dict[tuple[str, ...], list[int]] = {}
     for at, sort in enumerate(zip(*columns, map(str, map(len, records)), strict=True)):
         groups.setdefault(sort, []).append(at)

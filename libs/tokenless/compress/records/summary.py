@@ -28,8 +28,8 @@ def span(values: Sequence[Any], spell: Spell) -> str:
     return f"{spell(min(texts, key=order))} to {spell(max(texts, key=order))}"
 
 
-def counts(values: Sequence[Any], spell: Spell, most: int = 12) -> str:
-    """`a ×3, b ×1`. Past `most` values: the range of numbers and dates, or else how many there are."""
+def counts(values: Sequence[Any], spell: Spell, most: int) -> str:
+    """Each value with its count. Past `most` values: the range of numbers and dates, or else how many there are."""
     scalars = values
     if not {dict, list, Embedded}.isdisjoint(map(type, values)):
         scalars = [value for value in values if not isinstance(value, dict | list | Embedded)]
@@ -46,11 +46,11 @@ def counts(values: Sequence[Any], spell: Spell, most: int = 12) -> str:
 
 def tally(path: notation.Path, values: Sequence[Any], spell: Spell) -> str:
     """The line that gives a column's counts."""
-    return f"{notation.dotted(path)} in all rows: {counts(values, spell)}"
+    return f"{notation.dotted(path)} in all rows: {counts(values, spell, most=50)}"
 
 
 def series(items: list[Any], spell: Spell) -> str:
-    """A long list of measurements, or of (time, measurement) pairs, by its ends, extremes and outliers. Else nothing."""
+    """Many measurements, or (time, measurement) pairs, by their ends, extremes and outliers. Else nothing."""
     if len(items) < _MIN_SERIES:
         return ""
     values = items

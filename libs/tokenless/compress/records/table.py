@@ -28,7 +28,8 @@ class Column:
         self.default = self._default()
         usual = self.counts[self.default]
         exceptions = self.counts.total() - usual
-        as_exceptions = self.size - usual * len(self.default) + exceptions * (len(notation.dotted(self.path)) + 6)
+        stated = self.size - usual * len(self.default)
+        as_exceptions = stated + exceptions * (len(notation.dotted(self.path)) + 6)
         in_place = self.size + 2 * len(cells)
         # A reader finds a labelled value more surely than one that follows a nested value or a run of dashes.
         self.sparse = (
@@ -36,9 +37,10 @@ class Column:
             or self.nested
             or not exceptions
             or (self.default == ABSENT and usual >= exceptions)
-            or (as_exceptions < in_place and usual >= max(4, 2 * exceptions))
+            or (as_exceptions < in_place and usual >= max(6, 2 * exceptions))
         )
-        self.cost = as_exceptions + len(self.default) if self.sparse else in_place
+        # Fields share the names of their parents, so each is charged for its own name only.
+        self.cost = stated + exceptions * (len(self.path[-1]) + 6) + len(self.default) if self.sparse else in_place
 
     def _default(self) -> str:
         """The cell that goes without saying in a row."""
@@ -54,7 +56,7 @@ class Column:
 
 
 def derive(columns: list[Column]) -> None:
-    """Give a template to each column that is another column, or another column between fixed texts."""
+    """Give a template to each column that is another column, or a link or path made from one."""
     varying = [c for c in columns if len(c.counts) > 1 and not c.overrides and ABSENT not in c.counts]
     varying.sort(key=lambda column: column.size)  # a source comes before what is made of it, so there is no cycle
     for position, column in enumerate(varying):
@@ -84,8 +86,10 @@ def _template(column: Column, source: Column, row: int) -> str:
     whole, part = column.values[row], source.values[row]
     if type(whole) is not str or not isinstance(part, str) or not part or "${" in whole or '"' in name or source.nested:
         return ""
+    if " " in whole or not ("/" in whole or ":" in whole):
+        return ""  # names and messages stay whole, for a reader who searches for them or quotes them
     for before, _, after in (whole.rpartition(part), whole.partition(part)):
-        if 8 <= len(before + after) <= 200 and all(
+        if 16 <= len(before + after) <= 200 and all(
             cell == COVERED or (type(value) is str and isinstance(piece, str) and value == before + piece + after)
             for cell, value, piece in zip(column.cells, column.values, source.values, strict=True)
         ):

@@ -17,8 +17,10 @@ class TextTable(NamedTuple):
 
 
 def draft(output: Output, parts: list[str | TextTable]) -> Draft | None:
-    """The view of tables and the lines around them, or None if a line could be taken for the start of a table."""
+    """The view of tables and the lines around them, or None if it could be misread."""
     if any(isinstance(part, str) and re.fullmatch(r"\d+ rows", part) for part in parts):
+        return None
+    if any(isinstance(part, TextTable) and _headless(part) for part in parts):
         return None
     writer = Writer(None, typed=False)
     tables = sum(isinstance(part, TextTable) for part in parts)
@@ -31,6 +33,11 @@ def draft(output: Output, parts: list[str | TextTable]) -> Draft | None:
         return "\n".join(texts)
 
     return fit(output, writer, write, tabular=True)
+
+
+def _headless(table: TextTable) -> bool:
+    """Whether what was taken for a header is only the first row: its cells turn up again below."""
+    return any(name and name == cell for row in table.rows[:50] for name, cell in zip(table.names, row, strict=True))
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

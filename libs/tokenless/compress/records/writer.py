@@ -36,6 +36,14 @@ class Limits(NamedTuple):
     """On the long strings of one field, across all its records."""
     rows: int
     """Per array."""
+    whole_rows: bool = True
+    """Whether a flat table keeps all its columns, which whoever asked for it chose."""
+    shared: bool = True
+    """Whether the arrays of one field share `rows` between them."""
+
+    def rows_for(self, peers: int) -> int:
+        """The rows that each of `peers` like arrays may show."""
+        return max(self.rows // peers if self.shared else self.rows, _MIN_ROWS)
 
 
 class _Note(str):
@@ -43,14 +51,14 @@ class _Note(str):
 
 
 class Writer:
-    """Spells one document. With no `limits` it loses nothing; with them, `left_out` says roughly how many characters."""
+    """Spells one document. With no `limits` it loses nothing; with them, about `left_out` characters."""
 
     def __init__(self, document: Any, *, typed: bool = True) -> None:
         self.limits: Limits | None = None
         self.left_out = 0
         self.dropped_rows = False
-        self.overflowed = False
-        """Whether an array had more rows worth showing than the limit allows."""
+        self.longest = 0
+        """The least limit on rows at which every row worth showing is shown."""
         self._document = document
         self._string = notation.string if typed else notation.text
         self._typed = typed
@@ -84,15 +92,15 @@ class Writer:
         return value if type(value) is _Note else _LITERALS[value]
 
     def _shortened(self, text: str, peers: int) -> str:
-        if not self.limits:
+        if not self.limits or len(text) <= _MIN_TEXT_CHARS:
             return text
         limit = max(self.limits.text_chars // peers, _MIN_TEXT_CHARS)
+        if peers == 1:  # a string with no peers is often what was asked for: a page, a file, an issue's body
+            limit *= 8
+        elif signals.is_failure(text[:100]) and self.limits.row_chars:
+            limit *= 3
         # A lone token may be a cursor, which is of use only whole.
         blob = (peers > 1 or len(text) > 4000) and " " not in text and relevance.role([text]) is Role.OPAQUE
-        if not blob and peers == 1 and len(text) <= 4000 and " " not in text:
-            return text
-        if len(text) <= 8 * _MIN_TEXT_CHARS * (self.limits.row_chars > 0) and signals.is_failure(text[:100]):
-            limit *= 3
         short = prose.shorten(text, _BLOB_CHARS if blob else limit)
         self.left_out += 0 if short == text else max(len(text) - len(short), 1)
         return short
@@ -132,6 +140,12 @@ class Writer:
 
     def _members(self, members: dict[str, Any], peers: int) -> Iterator[str]:
         links = relevance.link_family(members) if self.limits and len(members) > 4 else ()
+        if self.limits and len(members) > max(self.limits.rows_for(peers), _COUNTED_ROWS):
+            chosen, _ = self._choose_rows(list(members.values()), peers)
+            pairs = list(members.items())
+            texts = [self._member(notation.key(pairs[at][0]), self.value(pairs[at][1], len(chosen))) for at in chosen]
+            yield from _with_gaps(texts, chosen, len(pairs), "key")
+            return
         said: dict[str, str] = {}
         for name, value in members.items():
             if name not in links:
@@ -210,8 +224,8 @@ class Writer:
 
     def _choose_columns(self, columns: list[Column], notes: list[str], peers: int, *, flat: bool) -> list[Column]:
         assert self.limits
-        if (flat or not self._typed) and self.limits.row_chars:
-            return columns  # whoever asked for a flat table chose its columns
+        if flat and self.limits.whole_rows:
+            return columns
         kept = relevance.needed(columns, self.limits.row_chars * (len(columns[0].cells) + _SPARE_ROWS // peers))
         dropped = [column for column in columns if column not in kept]
         if not dropped:
@@ -229,8 +243,9 @@ class Writer:
         """The indexes of the items to show and, if that is not all, counts per value over all of them."""
         if not self.limits or len(items) <= _MIN_ROWS:
             return range(len(items)), []
-        room = max(self.limits.rows // peers, _MIN_ROWS)
+        room = self.limits.rows_for(peers)
         sample = self._sample(items, False, lambda spell: rows.without_repeats(items, spell))
+        self.longest = max(self.longest, peers * len(sample.ranked if sample else items))
         if sample:
             chosen = list(sample.ranked[:room])
         elif len(items) > room:
@@ -241,7 +256,6 @@ class Writer:
         if not sample or len(chosen) == len(items):
             return range(len(items)), []
         self.dropped_rows = True
-        self.overflowed |= len(chosen) == room
         self.left_out += 100 * (len(items) - len(chosen))
         return sorted(chosen), list(sample.notes)
 

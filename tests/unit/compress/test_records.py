@@ -1,0 +1,214 @@
+"""What the view of a JSON document or stream says once, keeps and leaves out."""
+
+import json
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support.record_views import comparable, decode
+from tokenless.compress import engine, jsontext
+from tokenless.compress.kinds import json_document, json_lines
+from tokenless.compress.view import Output
+
+
+def shown(text, **options):
+    """What an agent would read."""
+    view = engine.best_view(Output(text, **options), "Retrieve it.").view
+    return view.draft.text if view else text
+
+
+def view(document, **options):
+    return json_document.draft(Output(document if isinstance(document, str) else json.dumps(document), **options)).text
+
+
+def lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def users(count, **odd):
+    return [{"id": at, "name": f"user-{at}", "status": odd.get(f"at{at}", "active")} for at in range(count)]
+
+
+def accounted_for(text):
+    body = text.split("columns: ")[1].splitlines()[1:]
+    gaps = [int(gap[1]) for line in body if (gap := re.fullmatch(r"\[(\d+) rows? omitted]", line))]
+    return sum(gaps) + sum(not line.startswith(("[", "# ")) for line in body)
+
+
+def test_fault_01_no_field_is_dropped_for_its_name():
+    document = {"status": "failed", "logs": ["disk full on /var"], "stack": "prod-eu"}
+    assert view(document) == 'status=failed\nlogs=["disk full on /var"]\nstack=prod-eu\n'
+
+
+def test_fault_02_nulls_and_empties_are_answers():
+    assert view({"user": "ann", "deleted_at": None, "roles": []}) == "user=ann\ndeleted_at=null\nroles=[]\n"
+
+
+def test_fault_03_array_positions_never_move():
+    assert view({"rows": [[1, None, 30], [2, "", 41]]}) == 'rows=[[1 null 30] [2 "" 41]]\n'
+
+
+def test_fault_04_a_printed_json_file_stays_exact():
+    text = json.dumps({"name": "svc", "proxy": None, "plugins": users(30)}, indent=2)
+    assert shown(text, printed_file=True) == text != shown(text)
+
+
+@pytest.mark.parametrize("number", ["123456789012345678901234567890", "12345678901234567.89", "1.10", "-0", "1e400"])
+def test_fault_05_numbers_stay_as_written(number):
+    assert view(f'{{"n": {number}}}') == f"n={number}\n"
+
+
+def test_fault_06_repeated_keys_all_survive():
+    assert view('{"Set-Cookie":"a=1","Set-Cookie":"b=2"}') == 'Set-Cookie="a=1"\nSet-Cookie="b=2"\n'
+
+
+@pytest.mark.parametrize("count", [100, 20_000])
+def test_fault_14_a_rare_value_is_kept_and_counted(count):
+    text = view(users(count, at57="suspended"))
+    assert "57 user-57 status=suspended" in text
+    assert f"status in all rows: active ×{count - 1}, suspended ×1" in text
+    assert accounted_for(text) == count
+
+
+@pytest.mark.parametrize("repeats", [300, 30_000])
+def test_fault_15_both_ends_of_a_long_string_are_kept(repeats):
+    text = view({"log": "BEGIN " + "copying a block, " * repeats + "FATAL: disk full"})
+    assert text.startswith('log="BEGIN ')
+    assert text.endswith('FATAL: disk full"\n')
+    assert len(text) < 30_000
+
+
+def test_fault_32_json_in_an_mcp_text_block_is_compressed():
+    assert view([{"type": "text", "text": json.dumps(users(98), indent=2)}]) == view(users(98))
+
+
+def test_fault_33_json_lines_are_records_and_bracketed_text_is_text():
+    assert shown(lines(users(40))) == view(users(40))
+    assert shown("[INFO] starting … [done]") == "[INFO] starting … [done]"
+
+
+@pytest.mark.parametrize("depth", [128, 5_000, 100_000])
+def test_fault_34_deep_nesting_is_handled_or_passed_through(depth):
+    text = "[" * depth + "]" * depth
+    assert shown(text).strip() == text
+
+
+def test_fault_34_a_lone_surrogate_stays_an_escape():
+    assert view('{"a": "x \\ud83d"}') == 'a="x \\ud83d"\n'
+
+
+def test_null_empty_absent_and_their_spellings_stay_distinct():
+    notes = [{"note": None}, {"note": ""}, {}, {"note": "null"}, {"note": "007"}]
+    text = view([{"id": at, "kind": "memo", **note} for at, note in enumerate(notes)])
+    assert text.endswith('columns: id note (- = absent)\n0 null\n1 ""\n2 -\n3 "null"\n4 "007"\n')
+
+
+def test_an_mcp_text_block_of_plain_text_reads_as_that_text():
+    source = 'def greet(name):\n\treturn f"hello {name}"\n'
+    assert view([{"type": "text", "text": source}]) == source
+
+
+def test_json_inside_a_string_is_opened():
+    assert view({"body": '{"a": 1, "b": [2]}'}) == "body{(json){a=1 b=[2]}}\n"
+
+
+def test_headers_before_a_document_stay():
+    text = shown("HTTP/1.1 200 OK\nLink: <p2>; rel=next\n\n" + json.dumps(users(40), indent=2))
+    assert text.startswith("HTTP/1.1 200 OK\nLink: <p2>; rel=next\n\n40 rows\n")
+
+
+def test_templated_links_and_repeated_objects_are_said_once():
+    owners = [{"login": name, "bio": f"{name} maintains several of the parsers"} for name in ("ann", "bob")]
+    items = [{"n": at, "url": f"https://example.org/issues/{at}", "owner": owners[at % 2]} for at in range(12)]
+    text = view(items, may_omit=False)
+    assert text.count("example.org") == text.count("ann maintains") == 1
+    assert comparable(decode(text)) == comparable(jsontext.loads(json.dumps(items)))
+
+
+def test_hashes_beside_a_name_are_left_out_and_named_but_a_cursor_is_whole():
+    cursor = "aB3dE" * 120
+    items = [{"path": f"src/m{at}.py", "etag": f"{at * 7919**9:040x}", "size": at} for at in range(1, 41)]
+    text = view({"items": items, "next": cursor})
+    assert "[1 field omitted: etag]" in text
+    assert all(item["path"] in text for item in items)
+    assert f"next={cursor}\n" in text
+
+
+def test_every_name_is_kept_before_any_detail():
+    items = [{"name": f"node-{at}", "note": f"rack {at * 37} of the hall in building {at * 11}"} for at in range(900)]
+    text = view(items)
+    assert len(text) < 30_000
+    assert all(f"\n{item['name']}\n" in text for item in items)
+
+
+def test_what_holds_for_a_sample_is_not_claimed_of_every_row():
+    assert "\nall shown: status=active\n" in view(users(9000))
+
+
+def test_a_series_is_given_by_its_range_and_outliers():
+    points = [[1_700_000_000 + 60 * at, {50: "9.75", 70: "8.5"}.get(at, f"0.{10 + at % 7}")] for at in range(200)]
+    text = view({"values": points})
+    assert "200 values" in text
+    assert 'max [1700003000 "9.75"]' in text
+    assert '[1700004200 "8.5"]' in text
+
+
+def test_a_list_of_ids_is_not_a_series():
+    assert view({"ids": list(range(1000, 1100))}) == f"ids=[{' '.join(map(str, range(1000, 1100)))}]\n"
+
+
+def test_every_finding_of_a_linter_keeps_its_place():
+    findings = [{"line": 10 + at, "severity": "warning", "message": "unused name"} for at in range(60)]
+    files = [{"path": f"f{at}.js", "fixed": 0, "messages": findings * (at == 3)} for at in range(200)]
+    assert all(f"\n{finding['line']}\n" in view(files) for finding in findings)
+
+
+def test_a_log_keeps_failures_and_their_requests_and_counts_the_rest():
+    log = [
+        {"level": 30, "time": 1_800_000_000_000 + at, "req_id": at, "msg": f"served in {at % 9}ms"} for at in range(500)
+    ]
+    log[200:200] = [{**log[7], "level": 50, "msg": "ledger is locked"}, {**log[7], "msg": "opening ledger"}]
+    text = json_lines.draft(Output(lines(log))).text
+    assert all(part in text for part in ("ledger is locked", "opening ledger", "500 rows of one sort"))
+    assert accounted_for(text) == 502
+    assert len(text) < 1000
+
+
+def test_a_line_that_is_not_json_keeps_its_place_in_a_stream():
+    text = json_lines.draft(Output(lines(users(20)) + "Segmentation fault\n")).text
+    assert text.endswith('"(text)"="Segmentation fault"\n')
+
+
+def test_passing_tests_of_a_json_report_are_counted():
+    tests = [{"title": f"case {at}", "status": "failed" if at == 31 else "passed", "ms": at} for at in range(80)]
+    text = view({"tests": tests})
+    assert '[31 items omitted] {title="case 31" status=failed ms=31} [48 items omitted]' in text
+    assert "passed ×79, failed ×1" in text
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {f"key-{at}": at for at in range(30_000)},
+        [f"host-{at}" for at in range(30_000)],
+        [{"group": at, "members": users(60 + at % 50)} for at in range(300)],
+        [{f"only-{at}": at} for at in range(10_000)],
+    ],
+    ids=["map", "names", "groups", "irregular"],
+)
+def test_a_large_document_of_any_shape_fits_and_notes_its_gaps(document):
+    text = view(document, max_view_chars=8000)
+    assert len(text) <= 8000
+    assert " omitted" in text
+
+
+names = st.sampled_from(["id", "msg", "time", "type", "level", "status", "name", "value", "line", "test", "error"])
+leaves = st.sampled_from([None, True, 0, 1.5, 50, 1_800_000_000, "", "passed", "failed", "x " * 200, "https://a.b/c"])
+trees = st.recursive(leaves, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(names, inner), max_leaves=5)
+
+
+@given(st.lists(st.dictionaries(names, trees) | trees, min_size=1, max_size=4), st.sampled_from([2, 30, 120]))
+def test_any_document_has_a_view_however_tight_the_limit(pool, repeats):
+    assert view(pool * repeats, max_view_chars=600).strip()
