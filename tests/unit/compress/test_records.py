@@ -31,6 +31,10 @@ def users(count, **odd):
     return [{"id": at, "name": f"user-{at}", "status": odd.get(f"at{at}", "active")} for at in range(count)]
 
 
+def tree(depth):
+    return {"depth": depth, "children": [tree(depth - 1) for _ in range(3 * bool(depth))]}
+
+
 def accounted_for(text):
     body = text.split("columns: ")[1].splitlines()[1:]
     gaps = [int(gap[1]) for line in body if (gap := re.fullmatch(r"\[(\d+) rows? omitted]", line))]
@@ -176,6 +180,11 @@ def test_a_log_keeps_failures_and_their_requests_and_counts_the_rest():
     assert len(text) < 1000
 
 
+def test_things_that_merely_have_a_time_and_a_message_all_stay():
+    payments = [{"id": f"pay-{at}", "at": 1_800_000_000 + at, "cents": at, "message": "Approved"} for at in range(60)]
+    assert all(f"\n{payment['id']} " in view(payments) for payment in payments)
+
+
 def test_a_line_that_is_not_json_keeps_its_place_in_a_stream():
     text = json_lines.draft(Output(lines(users(20)) + "Segmentation fault\n")).text
     assert text.endswith('"(text)"="Segmentation fault"\n')
@@ -195,8 +204,9 @@ def test_passing_tests_of_a_json_report_are_counted():
         [f"host-{at}" for at in range(30_000)],
         [{"group": at, "members": users(60 + at % 50)} for at in range(300)],
         [{f"only-{at}": at} for at in range(10_000)],
+        tree(8),
     ],
-    ids=["map", "names", "groups", "irregular"],
+    ids=["map", "names", "groups", "irregular", "tree"],
 )
 def test_a_large_document_of_any_shape_fits_and_notes_its_gaps(document):
     text = view(document, max_view_chars=8000)

@@ -99,6 +99,11 @@ def test_ruled_tables_lose_their_rules_and_keep_their_totals(bar, rule):
     assert drawn("\n".join([rule, header, rule, *rows, rule, "30 rows in set\n"])) == [TABLE, "30 rows in set"]
 
 
+def test_source_that_holds_a_table_is_declined():
+    table = "".join(f"{host:<8}{zone:<10}{state}\n" for host, zone, state in [("Host", "Zone", "State"), *ROWS[1:]])
+    assert fixed_width.draft(Output(f'"""\n{table}\n"""\n' + "count += 1\n" * 80)) is None
+
+
 def test_a_markdown_document_stays_exact():
     text = "# Hosts\n\n| a | b | c |\n| --- | --- | --- |\n" + "".join(f"| {' | '.join(row)} |\n" for row in ROWS)
     assert shown(text, printed_file=True) == text

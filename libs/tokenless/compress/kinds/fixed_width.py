@@ -38,7 +38,9 @@ def draft(output: Output) -> Draft | None:
     parts: list[str | text_table.TextTable] = []
     for before, cells, after in _blocks(output.text.removesuffix("\n").split("\n")):
         parts += [*before, text_table.TextTable(cells[0], cells[1:]), *after] if cells else before
-    return text_table.draft(output, parts)
+    rows = sum(len(part.rows) for part in parts if isinstance(part, text_table.TextTable))
+    others = sum(isinstance(part, str) and bool(part) for part in parts)
+    return text_table.draft(output, parts) if rows >= 2 * others else None  # else a document that holds a table
 
 
 def _blocks(lines: list[str]) -> Iterator[_Block]:

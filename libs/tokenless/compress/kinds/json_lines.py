@@ -32,7 +32,7 @@ def draft(output: Output) -> Draft | None:
         records = _records(output.text)
     except (ValueError, RecursionError):
         return None
-    writer = Writer(records)
+    writer = Writer(records, stream=True)
     return fit(output, writer, lambda: writer.document(records))
 
 

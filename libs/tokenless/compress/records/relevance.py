@@ -154,15 +154,13 @@ def _identifying(candidates: list[_Candidate]) -> list[_Candidate]:
     ]
     ids = [one for one in distinct if _is_id(one)]
     names = [one for one in distinct if _ends_with(_NAMING, one.name)]
+    found = [*distinct[:1], *ids[:1], *[one for one in names if one.depth == names[0].depth][:3]]
+    if any(len(one.column.counts) == rows and not _ends_with(_PLACE[0], one.name) for one in names):
+        return found
     # A finding has no name of its own, and is known by its file, line and rule.
     nearest = sorted(candidates, key=lambda one: (one.depth, "end" in "".join(one.column.path).lower()))
     place = [next((one for one in nearest if one.depth <= 2 and _ends_with(part, one.name)), None) for part in _PLACE]
-    return [
-        *filter(None, place if place[1] else ()),
-        *distinct[:1],
-        *ids[:1],
-        *[one for one in names if one.depth == names[0].depth][:3],
-    ]
+    return found + list(filter(None, place if place[1] else ()))
 
 
 def _is_id(one: _Candidate) -> bool:

@@ -34,14 +34,14 @@ class Sample(NamedTuple):
     notes: list[str]
 
 
-def without_repeats(records: list[Any], spell: summary.Spell) -> Sample | None:
+def without_repeats(records: list[Any], spell: summary.Spell, *, stream: bool) -> Sample | None:
     """Test results less the passing ones, or events less the ones that repeat. None for any other records."""
     if len(records) < _MIN_REPEATS or type(records[0]) is not dict or set(map(type, records)) != {dict}:
         return None
     keys = {words(key): key for key in dict.fromkeys(chain.from_iterable(records[:_SAMPLE]))}
     sorts = [key for name, key in keys.items() if re.fullmatch(_SORT, name)]
     messages = [key for name, key in keys.items() if re.fullmatch(_MESSAGE, name)]
-    if len(records) >= _MIN_EVENTS and messages and _are_events(records[:_SAMPLE], keys):
+    if len(records) >= _MIN_EVENTS and messages and _are_events(records[:_SAMPLE], keys, stream):
         return _events(records, _groups(records, sorts, messages, keys.get("test")), len(messages), spell)
     for key in sorts:
         verdicts = _column(records, key)
@@ -51,13 +51,18 @@ def without_repeats(records: list[Any], spell: summary.Spell) -> Sample | None:
     return None
 
 
-def _are_events(sample: list[dict[str, Any]], keys: dict[str, str]) -> bool:
-    """Whether records with a message tell what happened. A linter's findings do not: each has a place, and all stay."""
+def _are_events(sample: list[dict[str, Any]], keys: dict[str, str], stream: bool) -> bool:
+    """Whether records with a message tell what happened. Things that merely have one, and findings, all stay."""
+
+    def has(*names: str) -> bool:
+        return not keys.keys().isdisjoint(names)
+
     if any(role(_column(sample, key)) is Role.TIME for key in keys.values()):
-        return True
-    tagged = not keys.keys().isdisjoint(("action", "event", "reason", "type"))
-    placed = not keys.keys().isdisjoint(("line", "location", "range", "file", "filename", "path"))
-    return tagged and not placed and len(set(map(tuple, sample))) > 2
+        bare = len(keys) <= 3 or (stream and len(keys) <= 6)
+        if bare or has("level", "levelname", "log_level", "lvl", "severity"):
+            return True
+    placed = has("line", "location", "range", "file", "filename", "path")
+    return stream and has("action", "event", "reason", "type") and not placed and len(set(map(tuple, sample))) > 2
 
 
 def notable(items: list[Any], spell: summary.Spell, names: Sequence[str]) -> Sample:

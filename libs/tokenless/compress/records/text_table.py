@@ -37,7 +37,8 @@ def draft(output: Output, parts: list[str | TextTable]) -> Draft | None:
 
 def _headless(table: TextTable) -> bool:
     """Whether what was taken for a header is only the first row: its cells turn up again below."""
-    return any(name and name == cell for row in table.rows[:50] for name, cell in zip(table.names, row, strict=True))
+    echoed = [name for at, name in enumerate(table.names) if name and any(row[at] == name for row in table.rows[:50])]
+    return 3 * len(echoed) >= len(table.names)
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """Writes a parsed document as a view, within limits on what may be left out."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
@@ -24,6 +24,7 @@ _COUNTED_ROWS = 100
 _NAMES_SHOWN = 12
 _SPARE_ROWS = 12
 """Every table has the room of this many more rows, since there is little to gain by thinning a short one."""
+_RARE_ROW_CHARS = 100
 _BLOB_CHARS = 80
 
 
@@ -53,7 +54,7 @@ class _Note(str):
 class Writer:
     """Spells one document. With no `limits` it loses nothing; with them, about `left_out` characters."""
 
-    def __init__(self, document: Any, *, typed: bool = True) -> None:
+    def __init__(self, document: Any, *, typed: bool = True, stream: bool = False) -> None:
         self.limits: Limits | None = None
         self.left_out = 0
         self.dropped_rows = False
@@ -62,6 +63,7 @@ class Writer:
         self._document = document
         self._string = notation.string if typed else notation.text
         self._typed = typed
+        self._stream = stream
         # Each entry holds its array, so that the array's id is not reused.
         self._samples: dict[tuple[int, bool], tuple[object, rows.Sample | None]] = {}
 
@@ -173,6 +175,8 @@ class Writer:
         return _bracketed("{", lines, "}") if lines else ""
 
     def _array(self, items: list[Any], peers: int) -> str:
+        if self.limits and self.limits.shared and items and peers > 8 * self.limits.rows:  # deep in a large tree
+            return self._omit(100 * len(items), omitted(len(items), "item"))
         if self.limits and (text := summary.series(items, self.value)):
             return self._omit(8 * len(items), text)
         if lines := self.table(items, peers):
@@ -187,7 +191,7 @@ class Writer:
         """The lines of a table, or none if `records` do not make one. `keys` name the rows, `names` the columns."""
         if len(records) < 2 or type(records[0]) not in (dict, list):
             return []
-        if not names and (len(records) - 1) * len(records[0]) < (8 if type(records[0]) is dict else 40):
+        if not names and not _repeats_enough(records):
             return []
         chosen, notes = self._choose_rows(records, peers, names)
         if len(chosen) < 2 and not names:
@@ -217,10 +221,20 @@ class Writer:
             filled = sum(map(bool, values)) - values.count(MISSING) - values.count(ELSEWHERE)
             if self.limits and filled == len(values) and values.count(values[0]) == filled:
                 filled = 1
-            return [self.value(value, peers * max(filled, 1)) for value in values]
+            with self._more_room(0 < 2 * filled <= len(values)):
+                return [self.value(value, peers * max(filled, 1)) for value in values]
         distinct = dict.fromkeys(values)
         spelled = {value: self.value(value, peers * len(distinct)) for value in distinct}
         return list(map(spelled.__getitem__, values))
+
+    @contextmanager
+    def _more_room(self, seldom_filled: bool) -> Iterator[None]:
+        """What few records have, such as a rule's alerts, keeps some detail even where the records keep none."""
+        limits = self.limits
+        if limits and seldom_filled:
+            self.limits = limits._replace(row_chars=max(limits.row_chars, _RARE_ROW_CHARS))
+        yield
+        self.limits = limits
 
     def _choose_columns(self, columns: list[Column], notes: list[str], peers: int, *, flat: bool) -> list[Column]:
         assert self.limits
@@ -244,8 +258,10 @@ class Writer:
         if not self.limits or len(items) <= _MIN_ROWS:
             return range(len(items)), []
         room = self.limits.rows_for(peers)
-        sample = self._sample(items, False, lambda spell: rows.without_repeats(items, spell))
-        self.longest = max(self.longest, peers * len(sample.ranked if sample else items))
+        stream = self._stream and items is self._document
+        sample = self._sample(items, False, lambda spell: rows.without_repeats(items, spell, stream=stream))
+        if len(items) > _SPARE_ROWS:
+            self.longest = max(self.longest, peers * len(sample.ranked if sample else items))
         if sample:
             chosen = list(sample.ranked[:room])
         elif len(items) > room:
@@ -266,6 +282,14 @@ class Writer:
         if (id(items), forced) not in self._samples:
             self._samples[id(items), forced] = (items, take(lambda value: self.value(value, len(items))))
         return self._samples[id(items), forced][1]
+
+
+def _repeats_enough(records: list[Any]) -> bool:
+    """Whether a table would save more than its header costs."""
+    first = records[0]
+    if type(first) is list:
+        return (len(records) - 1) * len(first) >= 40
+    return (len(records) - 1) * sum(len(value) + 1 if type(value) is dict else 1 for value in first.values()) >= 8
 
 
 def _bracketed(opening: str, lines: list[str], closing: str) -> str:
