@@ -30,6 +30,8 @@ def span(values: Sequence[Any], spell: Spell) -> str:
 
 def counts(values: Sequence[Any], spell: Spell, most: int) -> str:
     """Each value with its count. Past `most` values: the range of numbers and dates, or else how many there are."""
+    if len(values) > 10_000 and set(map(type, values)) == {Number} and len(set(values[:1000])) > most:
+        return span(values, spell)
     scalars = values
     if not {dict, list, Embedded}.isdisjoint(map(type, values)):
         scalars = [value for value in values if not isinstance(value, dict | list | Embedded)]
