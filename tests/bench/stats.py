@@ -57,8 +57,8 @@ def main(records, home):
     with closing(Ledger(current, print)) as ledger:
         report("record one call", [timed(ledger.record, event(records + n)) for n in range(1000)])
     command = [Path(sys.executable).with_name("tokenless"), "stats"]
-    for words in (["summary"], ["summary", "--limit", "10000"], ["list"], ["diff", "--session", "session-1"]):
-        runs = [timed(subprocess.run, command + words, env=env, capture_output=True, check=True) for _ in range(9)]
+    for words in (["summary"], ["summary", "--limit", "10000"], ["summary", "--agent", "bench"]):
+        runs = [timed(subprocess.run, command + words, env=env, capture_output=True, check=True) for _ in range(5)]
         report(f"tokenless stats {' '.join(words)}", runs)
 
 

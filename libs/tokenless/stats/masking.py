@@ -13,7 +13,8 @@ MASK = "[masked]"
 
 _Span = tuple[int, int]
 
-_LIMITS = redact_secret.WholeInputLimits(max_input_bytes=2**30, max_findings=2**24)
+_PIECE, _OVERLAP = 16_384, 8_192  # redact-secret is quadratic on some long lines; a private key fits in the overlap
+_LONGEST = 1024
 _SHORTEST = 4  # a shorter value is hidden beside its name, but would turn up all over the rest of the text
 _NAME = (
     "(?:pass(?:word|wd|phrase)|[_-]p(?:wd|ass)|secret|token|credentials?|cookie|authorization"
@@ -22,12 +23,14 @@ _NAME = (
 _QUOTED = r"""\\"(.*?)\\" | "((?:[^"\\\n]|\\.)*+)" | '([^'\n]*+)'"""
 # redact-secret passes over values that are short or look made up, and over Alibaba Cloud's key ids.
 _BY_NAME = re.compile(
-    rf"""{_NAME} \\*["']? [ \t]* (?:=>|:=|[:=]) \s{{0,8}} (?:{_QUOTED})
-      | {_NAME} \\*["'] [ \t]*:[ \t]* ([-0-9][^\s,}}]*)
-      | {_NAME} :[ \t]+ (?!null\b|true\b|false\b) ([^\s{{\[][^\r\n]*)
-      | {_NAME} (?:[ \t]*=[ \t]*|:) ([^\s"=:][^\s"]*)
-      | --[\w-]{{0,40}}?{_NAME} [ ] (?:{_QUOTED}|([^\s-]\S*))
-      | {_NAME} > ([^<\n]+) </
+    rf"""{_NAME} (?:
+            \\*+["']? [ \t]*+ (?:=>|:=|[:=]) \s{{0,8}} (?:{_QUOTED})
+          | \\*+["'] [ \t]*+ : [ \t]*+ ([-0-9][^\s,}}]*)
+          | : [ \t]++ (?!null\b|true\b|false\b) ([^\s{{\[][^\r\n]*)
+          | (?:[ \t]*+=[ \t]*+|:) ([^\s"=:][^\s"]*)
+          | > ([^<>\n]++) </
+        )
+      | -{_NAME} [ ] (?:{_QUOTED}|([^\s-]\S*))
       | \b(LTAI[0-9a-z]{{12,30}})\b""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -39,13 +42,14 @@ def mask(texts: list[str]) -> list[str]:
     found = [list(_find(text)) for text in texts]
     values = {text[start:end] for text, spans in zip(texts, found, strict=True) for start, end in spans}
     values |= {value for text in texts for value in _column_values(text)}
-    values = {form for value in values for form in _forms(value) if len(form) >= _SHORTEST}
+    values = {form for value in values for form in _forms(value) if _SHORTEST <= len(form) <= _LONGEST}
     return [_hide(text, [*spans, *_places(text, values)]) for text, spans in zip(texts, found, strict=True)]
 
 
 def _find(text: str) -> Iterator[_Span]:
-    # Findings that the library would only warn of are hidden too.
-    yield from ((finding.start, finding.end) for finding in redact_secret.scan(text, limits=_LIMITS))
+    for offset in range(0, len(text), _PIECE):
+        for finding in redact_secret.scan(text[offset : offset + _PIECE + _OVERLAP]):  # even those it only warns of
+            yield offset + finding.start, offset + finding.end
     yield from (match.span(match.lastindex or 0) for match in _BY_NAME.finditer(text))
 
 

@@ -12,7 +12,7 @@ from tokenless.stats.projection import RETRIEVE, Call, Totals, sums
 
 Report = dict[str, Any]
 
-_RECORDS = "record_id IS NOT NULL"
+_RECORDS = f"disposition IN {SAVING_DISPOSITIONS}"  # a test of `record_id` would lure SQLite off the index by time
 _NEWEST_FIRST = "ORDER BY time_ns DESC, event_id DESC"
 _OUTCOMES = ("hit", "miss", "error")
 _MAX_INTEGER = 2**63 - 1

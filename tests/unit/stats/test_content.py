@@ -82,6 +82,12 @@ def test_a_secret_is_masked_where_a_view_has_parted_it_from_its_name():
     assert mask([before, "Users:\nuser|password\nann|grün-42\nbob|swordfish"])[1].endswith(f"ann|{MASK}\nbob|{MASK}")
 
 
+@pytest.mark.parametrize("offset", [16_300, 24_500, 100_000])
+def test_a_private_key_is_masked_wherever_it_lies_in_a_long_text(offset):
+    key = "-----BEGIN RSA PRIVATE KEY-----\n" + "bWFkZSB1cCBmb3IgYSB0ZXN0" * 130 + "\n-----END RSA PRIVATE KEY-----"
+    assert mask(["." * offset + f"\n{key}\nrest"]) == ["." * offset + f"\n{MASK}\nrest"]
+
+
 def test_ordinary_text_is_left_alone():
     plain = '{"max_tokens": 4096, "password": null, "token": {"kind": "word"}}\nPWD=/srv\ntests/token::test_a passed'
     assert mask([plain, "unexpected token\nin line 12"]) == [plain, "unexpected token\nin line 12"]
