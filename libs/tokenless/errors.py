@@ -21,5 +21,5 @@ class NotStashedError(TokenlessError):
     """The stash has no text under a key."""
 
 
-class StatsNotFoundError(TokenlessError):
+class StatsNotFoundError(TokenlessError, LookupError):
     """No record matches a statistics query."""

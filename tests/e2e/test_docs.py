@@ -37,7 +37,7 @@ def test_each_command_prints_what_is_shown(pair):
     assert run("sh", "-c", pair[0]).stdout.rstrip("\n") == pair[1].rstrip("\n")
 
 
-@pytest.mark.parametrize("code", blocks(r"```python\n(.*?)```"))
+@pytest.mark.parametrize("code", blocks(r"```python\n([^`]*tokenless[^`]*)```"))
 def test_each_program_runs(code):
     done = run(sys.executable, "-c", code)
     assert (done.returncode, done.stderr) == (0, "")

@@ -15,6 +15,8 @@ DISPOSITIONS = {
     "no_savings": "applied",
     "applied_diff_opt_in": "no_savings",  # a small diff stays exact
     "passthrough_diff_default": "no_savings",
+    "applied_truncation": "no_savings",  # 200 numbers fit in a view, and each may be the one that is wanted
+    "recoverability_unavailable": "no_savings",
     "passthrough_stack_trace": "applied",
     "tool_error_failed_tests": "applied",
     "exit1_json_lines": "applied",

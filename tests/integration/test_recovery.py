@@ -66,6 +66,7 @@ def test_a_path_is_not_a_hash():
 )
 def test_a_retrieved_original_is_not_compressed_again(route):
     assert post_tool(PYTEST_FAILURE, **route)["output"] == PYTEST_FAILURE
+    assert summary()["net"]["input_tokens"] == 0
 
 
 def test_a_view_is_not_compressed_again():
@@ -78,6 +79,11 @@ def test_with_no_way_back_nothing_is_left_out(how):
     result = post_tool(PYTEST_FAILURE, **how)
     assert result["recoverability"] == "lossless"
     assert "omitted" not in result["output"]
+
+
+def test_a_host_is_told_when_a_way_back_would_have_saved():
+    result = post_tool(json.dumps(list(range(20_000)), separators=(",", ":")), recovery="none", text=False)
+    assert result["disposition"] == "recoverability_unavailable"
 
 
 def test_fault_04_a_printed_file_stays_exact():

@@ -108,6 +108,8 @@ def text_request(
 
 def view_result(runtime: Runtime, request: PostToolRequest, content: str | bytes) -> Outcome:
     """`post_tool` on `content`, which a command line has as bytes."""
+    if _was_booked_before(request, content):
+        return Outcome(Disposition.PASSTHROUGH)
     call = Call(
         "compress-response",
         content,
@@ -132,7 +134,7 @@ def retrieve(runtime: Runtime, request: RetrieveRequest) -> RetrieveResponse:
 
 
 def _choose(runtime: Runtime, request: PostToolRequest, text: str, instruction: str) -> Choice:
-    if _is_not_ours_to_change(request, text):
+    if request.status in (ToolResultStatus.INTERRUPTED, ToolResultStatus.DENIED):
         return Choice(exact=True)
     can, command = request.capabilities, request.command or ""
     output = Output(
@@ -150,15 +152,15 @@ def _choose(runtime: Runtime, request: PostToolRequest, text: str, instruction: 
     return engine.best_view(output, instruction, runtime.settings.disabled_kinds)
 
 
-def _is_not_ours_to_change(request: PostToolRequest, text: str) -> bool:
-    """Whether this is a retrieved original, an unfinished call, or a text that was already shortened."""
+def _was_booked_before(request: PostToolRequest, content: str | bytes) -> bool:
+    """Whether this is a retrieved original or an already shortened text, which we neither change nor count."""
+    ending = content[-200:]
     return (
         request.result_kind == ResultKind.RETRIEVE
         or request.tool_name.endswith(RETRIEVE_TOOL)
         or bool(request.command and re.search(r"\btokenless['\"]?\s+(?:retrieve|filter|run)\b", request.command))
-        or request.status in (ToolResultStatus.INTERRUPTED, ToolResultStatus.DENIED)
         or request.output_optimization == OutputOptimization.RTK
-        or engine.is_view(text)
+        or engine.is_view(ending if isinstance(ending, str) else ending.decode(errors="ignore"))
     )
 
 

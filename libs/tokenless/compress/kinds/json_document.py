@@ -47,7 +47,7 @@ def _draft(output: Output) -> Draft | None:
         document = jsontext.loads(output.text)
         if type(document) is str:
             document = jsontext.loads(document)
-    except (ValueError, RecursionError):
+    except ValueError:
         return None
     texts = _text_blocks(document)
     if len(texts) == 1 or (texts and output.may_omit):

@@ -30,7 +30,7 @@ def draft(output: Output) -> Draft | None:
 
     try:
         records = _records(output.text)
-    except (ValueError, RecursionError):
+    except ValueError:
         return None
     writer = Writer(records, stream=True)
     return fit(output, writer, lambda: writer.document(records))

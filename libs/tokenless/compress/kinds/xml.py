@@ -47,7 +47,7 @@ def draft(output: Output) -> Draft | None:
         document = {root.tag: _data(root)}
     except (ExpatError, UnicodeError):
         return None
-    except (ValueError, RecursionError):
+    except ValueError:
         return exact
     writer = Writer(document)
     return fit(output, writer, lambda: writer.document(document))

@@ -13,12 +13,9 @@ _TEXT_CHARS = 3000
 _ATTEMPTS = 6
 
 
-def fit(output: Output, writer: Writer, write: Callable[[], str], *, tabular: bool = False) -> Draft | None:
-    """The draft that `write` makes with `writer`, or None if the document nests too deep."""
-    try:
-        text = _within_limits(output, writer, write) if output.may_omit else write()
-    except RecursionError:
-        return None
+def fit(output: Output, writer: Writer, write: Callable[[], str], *, tabular: bool = False) -> Draft:
+    """The draft that `write` makes with `writer`."""
+    text = _within_limits(output, writer, write) if output.may_omit else write()
     folded, cut = (
         (AppliedOperation.TABULAR_COMPACTION, AppliedOperation.TABULAR_ROW_REDUCTION)
         if tabular
