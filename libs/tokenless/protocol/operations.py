@@ -18,6 +18,7 @@ from tokenless.protocol.types import (
     BeforeModelRequest,
     BeforeModelResponse,
     ContentOrigin,
+    Disposition,
     OutputOptimization,
     PostToolCapabilities,
     PostToolRequest,
