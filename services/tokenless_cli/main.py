@@ -19,6 +19,7 @@ COMMANDS = {
     "compress-schema": "shrink tool schemas, keeping them valid",
     "compress-toon": "encode JSON as TOON",
     "decompress-toon": "decode TOON to JSON",
+    "service": "run one of the suite's services",
     "env-check": "answer Tokenless's tool-readiness hook, which checks nothing",
 }
 

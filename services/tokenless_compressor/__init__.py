@@ -1,0 +1,1 @@
+"""Protocol v2 over NATS and HTTP."""

@@ -1,0 +1,1 @@
+"""Writes one SLS line for each saving in the stream of events."""

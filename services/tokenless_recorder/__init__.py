@@ -1,0 +1,1 @@
+"""Stores and projects the stream of events in Postgres."""

@@ -1,0 +1,1 @@
+"""What every service has in common: logs, health, metrics, tracing, tokens and a clean stop."""

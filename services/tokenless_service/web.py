@@ -1,0 +1,56 @@
+"""What the HTTP interfaces share: bearer tokens, and errors as JSON. The base install is enough for it."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Depends, FastAPI, HTTPException, Request
+from fastapi.responses import JSONResponse
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from tokenless import __version__
+from tokenless.errors import StoreError, TokenlessError
+from tokenless.suite.failures import describe
+
+_BEARER = HTTPBearer(auto_error=False)
+
+
+def application(name: str) -> FastAPI:
+    """An app that answers our errors with their status. It has no pages, which would load scripts from elsewhere."""
+    app = FastAPI(title=f"Tokenless {name}", version=__version__, docs_url=None, redoc_url=None)
+
+    @app.exception_handler(TokenlessError)
+    async def refuse(_: Request, error: TokenlessError) -> JSONResponse:
+        status, kind = describe(error)
+        return JSONResponse({"kind": kind, "detail": str(error).encode(errors="backslashreplace").decode()}, status)
+
+    return app
+
+
+def digest(token: str) -> str:
+    """What a server keeps of a token. Looking this up, not the token, also gives away nothing by its timing."""
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def read_hosts(path: str) -> dict[str, str]:
+    """The hosts' names by digest, from a file with a name and a digest on each line."""
+    try:
+        text = Path(path).read_text("utf-8-sig")
+    except (OSError, ValueError) as error:
+        raise StoreError(f"cannot read TOKENLESS_HOSTS_FILE: {error}") from None
+    rows = [line.partition("#")[0].split() for line in text.splitlines()]
+    if bad := [number for number, row in enumerate(rows, 1) if row and (len(row) != 2 or len(row[1]) != 64)]:
+        raise StoreError(f"line {bad[0]} of TOKENLESS_HOSTS_FILE is not a name and the SHA-256 of a token")
+    return {hashed.lower(): name for name, hashed in filter(None, rows)}
+
+
+def bearer(holders: Callable[[], Mapping[str, str]]) -> Callable[..., str]:
+    """A dependency that names the holder of a request's token, or answers 401. `holders` gives names by digest."""
+
+    def holder(given: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]) -> str:
+        if given and (name := holders().get(digest(given.credentials))):
+            return name
+        raise HTTPException(401, "a valid bearer token is needed", {"WWW-Authenticate": "Bearer"})
+
+    return holder
