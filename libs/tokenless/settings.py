@@ -53,6 +53,8 @@ class Settings(NamedTuple):
     traceparents: tuple[str, ...]
     """The candidates for the launcher's trace context, best first and not yet validated."""
     tracestate: str
+    relayed: bool
+    """This host is part of a suite: its journal is an outbox, and only the exporter writes SLS lines."""
 
 
 def load(
@@ -85,6 +87,7 @@ def load(
         stash_bytes=source.number("stash_max_mb", 1024) * 2**20,
         traceparents=tuple(filter(None, (env.get("TOKENLESS_TRACEPARENT"), env.get("TRACEPARENT")))),
         tracestate=env.get("TRACESTATE", ""),
+        relayed=bool(env.get("TOKENLESS_NATS_URL", "").strip()),
     )
 
 

@@ -20,6 +20,7 @@ COMMANDS = {
     "compress-toon": "encode JSON as TOON",
     "decompress-toon": "decode TOON to JSON",
     "service": "run one of the suite's services",
+    "relay": "publish this host's events to the suite",
     "env-check": "answer Tokenless's tool-readiness hook, which checks nothing",
 }
 

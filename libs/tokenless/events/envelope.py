@@ -5,11 +5,16 @@ import re
 import time
 from collections.abc import Sequence
 
+from google.protobuf.message import DecodeError
+from google.protobuf.unknown_fields import UnknownFieldSet
+
 from tokenless.compress.markers import stash_key
 from tokenless.compress.tokens import estimate_bytes
 from tokenless.v1.events_pb2 import Event, Text
 
 _MAX_ID_BYTES = 256
+_MAX_COUNT = 2**32  # of anything that is summed, so that no total can overflow
+_MAX_SAVING_BYTES = 2**16  # far above any of ours, and its SLS line is still one that Logtail takes whole
 _MAX_TRACE_CHARS = 512  # what W3C Trace Context asks every vendor to carry
 _TRACEPARENT = r"(?!ff)([0-9a-f]{2})-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-f]{16})-[0-9a-f]{2}(-[ -~]*)?"
 
@@ -36,6 +41,25 @@ def new_event(
         tool_use_id=safe_id(tool_use_id) if tool_use_id else None,
         source_pid=os.getpid(),
     )
+
+
+def decode(body: bytes) -> Event:
+    """The event in `body`, whose fact may be a later release's. A `ValueError` says why there is none."""
+    try:
+        event = Event.FromString(body)
+    except DecodeError:
+        raise ValueError("it is not a protobuf Event") from None
+    kind = event.WhichOneof("fact")
+    if not event.id or not (kind or len(UnknownFieldSet(event))):
+        raise ValueError("it lacks an id or a fact")
+    fact = event.output_compressed
+    counts = [event.original_retrieved.payload_tokens, fact.unrecoverable_truncations]
+    for text in (fact.before, fact.after):
+        counts += text.bytes, text.estimated_tokens, text.exact_tokens
+    signed = max(event.time_unix_nano, fact.stash_size, fact.stash_writes, fact.stash_errors) < 2**63
+    if max(counts) >= _MAX_COUNT or not signed or (kind == "output_compressed" and len(body) > _MAX_SAVING_BYTES):
+        raise ValueError("its time, its size or one of its counts is out of range")
+    return event
 
 
 def describe(data: bytes, exact_tokens: int | None = None) -> Text:

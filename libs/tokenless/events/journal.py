@@ -23,8 +23,8 @@ class Entry(NamedTuple):
 def create(sql: Sql) -> None:
     """Make the journal's tables."""
     sql.run(
-        f"CREATE TABLE events (seq {sql.key_type} PRIMARY KEY, id TEXT NOT NULL UNIQUE, number BIGINT,"
-        f" body {sql.bytes_type} NOT NULL)"
+        f"CREATE TABLE events (seq {sql.key_type} PRIMARY KEY, id {sql.text_type} NOT NULL UNIQUE, number BIGINT,"
+        f" counted SMALLINT NOT NULL DEFAULT 1, body {sql.bytes_type} NOT NULL)"
     )
     sql.run("CREATE TABLE counters (name TEXT PRIMARY KEY, value BIGINT NOT NULL)")
 
@@ -49,8 +49,9 @@ def append(sql: Sql, events: Sequence[Event], numbers: Iterable[int | None]) -> 
 
 
 def read(sql: Sql, after: int, limit: int) -> list[Entry]:
-    """The next entries after the sequence number `after`."""
-    rows = sql.run("SELECT seq, number, body FROM events WHERE seq > ? ORDER BY seq LIMIT ?", (after, limit))
+    """The next entries after the sequence number `after`, less those kept only to be relayed."""
+    query = "SELECT seq, number, body FROM events WHERE seq > ? AND counted = 1 ORDER BY seq LIMIT ?"
+    rows = sql.run(query, (after, limit))
     return [Entry(seq, number, Event.FromString(body)) for seq, number, body in rows]
 
 

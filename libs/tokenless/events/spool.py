@@ -6,13 +6,13 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 
-from google.protobuf.message import DecodeError
-
 from tokenless.errors import StoreError
+from tokenless.events.envelope import decode
 from tokenless.settings import Warn
 from tokenless.v1.events_pb2 import Event
 
 _SUFFIX = ".event"
+_UNCOUNTED = ".uncounted.event"
 
 
 class Spool:
@@ -22,14 +22,14 @@ class Spool:
         self._folder = folder
         self._warn = warn
 
-    def add(self, event: Event) -> None:
+    def add(self, event: Event, *, counted: bool = True) -> None:
         """Keep `event`. A process that dies meanwhile leaves all of it or a draft that nobody reads."""
         draft = self._folder / f"{event.id}.draft"
         with self._as_store_error():
             self._folder.mkdir(mode=0o700, exist_ok=True)
             with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
                 file.write(event.SerializeToString())
-            draft.replace(draft.with_suffix(_SUFFIX))
+            draft.replace(draft.with_suffix(_SUFFIX if counted else _UNCOUNTED))
 
     def waiting(self, limit: int) -> list[Path]:
         """Up to `limit` of the files that hold an event."""
@@ -37,13 +37,13 @@ class Spool:
             return sorted(islice((Path(file) for file in files if file.name.endswith(_SUFFIX)), limit))
         return []
 
-    def read(self, files: Iterable[Path]) -> Iterator[Event]:
-        """The events in `files`, less those that another process has taken. A damaged file is set aside."""
+    def read(self, files: Iterable[Path]) -> Iterator[tuple[Event, bool]]:
+        """Each event in `files` that no other process took, and whether it counts. A damaged file is set aside."""
         for file in files:
             with self._as_store_error(), suppress(FileNotFoundError):
-                if event := _decode(file.read_bytes()):
-                    yield event
-                else:
+                try:
+                    yield decode(file.read_bytes()), not file.name.endswith(_UNCOUNTED)
+                except ValueError:
                     self._warn(f"{file.replace(file.with_suffix('.damaged'))}: one call is missing from the statistics")
 
     def remove(self, files: Iterable[Path]) -> None:
@@ -52,11 +52,12 @@ class Spool:
             with suppress(OSError):  # one left behind is only a duplicate, which the journal ignores
                 file.unlink()
 
-    def clear(self) -> None:
-        """Remove every file."""
+    def remove_debris(self) -> None:
+        """Remove every file that holds no event."""
         with self._as_store_error():
             for file in self._folder.glob("*"):
-                file.unlink(missing_ok=True)
+                if file.suffix != _SUFFIX:
+                    file.unlink(missing_ok=True)
 
     @contextmanager
     def _as_store_error(self) -> Iterator[None]:
@@ -64,11 +65,3 @@ class Spool:
             yield
         except OSError as error:
             raise StoreError(f"{self._folder}: {error.strerror}") from error
-
-
-def _decode(body: bytes) -> Event | None:
-    try:
-        event = Event.FromString(body)
-    except DecodeError:
-        return None
-    return event if event.id and event.WhichOneof("fact") else None

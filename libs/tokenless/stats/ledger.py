@@ -1,5 +1,6 @@
 """Records events on an agent's path, where nothing may take long."""
 
+import os
 import threading
 
 from tokenless.errors import StoreBusyError
@@ -16,21 +17,22 @@ class Ledger:
     """Writes to `stats.db` and the SLS file, as far as the settings allow. Threads may share one."""
 
     def __init__(self, settings: Settings, warn: Warn) -> None:
-        path = settings.stats_db if settings.stats else None
-        self._store = SqliteStore(path, warn, _WAIT_SECONDS) if path else None
-        self._sls_path = settings.sls_path if settings.sls else None
+        path = settings.stats_db if settings.stats or settings.relayed else None
+        self._store = SqliteStore(path, warn, _WAIT_SECONDS, relayed=settings.relayed) if path else None
+        self._counted = settings.stats.on
+        self._sls_path = settings.sls_path if settings.sls and not settings.relayed else None
         self._warn = warn
         self._turn = threading.Lock()
 
     def record(self, event: Event) -> None:
         """Keep `event`. After a `StoreError` it is recorded nowhere, so its saving must not be taken."""
+        # Without the file, no collector runs here.
+        event.logged_locally = bool(self._sls_path and os.access(self._sls_path, os.F_OK))
         if self._store and not self._append(self._store, event):
-            self._store.spool.add(event)
-        if self._sls_path and (line := sls.line(event)):
+            self._store.spool.add(event, counted=self._counted)
+        if self._sls_path and event.logged_locally and (line := sls.line(event)):
             try:
                 sls.append(self._sls_path, line)
-            except (FileNotFoundError, NotADirectoryError):
-                pass  # no collector runs here
             except OSError as error:
                 self._warn(f"no SLS line was written to {self._sls_path}: {error.strerror or error}")
 
@@ -44,7 +46,7 @@ class Ledger:
         if not self._turn.acquire(timeout=_WAIT_SECONDS):
             return False
         try:
-            store.take_in(store.spool.waiting(_SPOOLED_PER_CALL), [event])
+            store.take_in(store.spool.waiting(_SPOOLED_PER_CALL), [event], counted=self._counted)
         except StoreBusyError:
             return False
         finally:

@@ -25,7 +25,7 @@ class LocalStats:
     def __init__(self, settings: Settings, warn: Warn) -> None:
         if settings.stats_db is None or settings.stash_db is None:
             raise StoreError("there is no usable data directory")
-        self._store = SqliteStore(settings.stats_db, warn, _WAIT_SECONDS)
+        self._store = SqliteStore(settings.stats_db, warn, _WAIT_SECONDS, relayed=settings.relayed)
         self._stash = SqliteStash(settings.stash_db, settings.stash_seconds, settings.stash_bytes)
         self._warn = warn
 
@@ -71,10 +71,17 @@ class LocalStats:
         self._store.catch_up()
         return count
 
-    def clear(self) -> None:
-        """Erase the statistics and every stored text. A failure of one store does not spare the other."""
+    def backlog(self) -> int:
+        """How many events are still to be relayed."""
+        return self._store.backlog()
+
+    def clear(self) -> int:
+        """Erase the statistics and every stored text, and return how many events were kept to be relayed.
+
+        A failure of one store does not spare the other.
+        """
         try:
-            self._store.clear()
+            return self._store.clear()
         finally:
             self._stash.clear()
 

@@ -133,14 +133,12 @@ _INDEXES = {
     "record": "(record_id) WHERE record_id IS NOT NULL",
     "trace": "(trace_id) WHERE trace_id IS NOT NULL",
 }
-_COLUMN_TYPES = {int: "BIGINT NOT NULL", int | None: "BIGINT", str: "TEXT NOT NULL", str | None: "TEXT"}
 
 
 def reset(sql: Sql) -> None:
     """Leave the tables there and empty."""
-    calls, totals = (
-        [f"{name} {_COLUMN_TYPES[kind]}" for name, kind in row.__annotations__.items()] for row in (Call, Totals)
-    )
+    types = {int: "BIGINT NOT NULL", int | None: "BIGINT", str: f"{sql.text_type} NOT NULL", str | None: sql.text_type}
+    calls, totals = ([f"{name} {types[kind]}" for name, kind in row.__annotations__.items()] for row in (Call, Totals))
     sql.run(f"CREATE TABLE IF NOT EXISTS calls (seq {sql.key_type} PRIMARY KEY, {', '.join(calls[1:])})")
     sql.run(f"CREATE TABLE IF NOT EXISTS totals ({', '.join(totals)}, PRIMARY KEY ({_GROUP}))")
     sql.run("DELETE FROM calls")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tokenless.database import Database
-from tokenless.events import journal
+from tokenless.events import journal, outbox
 from tokenless.events.journal import Entry
 from tokenless.events.spool import Spool
 from tokenless.events.sql import Sql
@@ -20,6 +20,7 @@ from tokenless.v1.events_pb2 import Event
 class _Sql:
     key_type = "INTEGER"
     bytes_type = "BLOB"
+    text_type = "TEXT"
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
@@ -37,14 +38,19 @@ class _Sql:
 def _m001_journal(connection: sqlite3.Connection) -> None:
     sql = _Sql(connection)
     journal.create(sql)
+    outbox.create(sql)
     projection.reset(sql)
     shared_tables.create(sql)
 
 
 class SqliteStore(Store):
-    """A `Store` that also keeps Tokenless's tables. It waits `wait_seconds` for a lock, then is `StoreBusyError`."""
+    """A `Store` that also keeps Tokenless's tables. It waits `wait_seconds` for a lock, then is `StoreBusyError`.
 
-    def __init__(self, path: Path, warn: Warn, wait_seconds: float) -> None:
+    Once one that is `relayed` has written to it, the journal is an outbox for every process.
+    """
+
+    def __init__(self, path: Path, warn: Warn, wait_seconds: float, *, relayed: bool = False) -> None:
+        self._relayed = relayed
         self._database = Database(path, [_m001_journal], wait_seconds)
         self.spool = Spool(path.with_name(f"{path.name}-spool"), warn)
 
@@ -61,22 +67,23 @@ class SqliteStore(Store):
         with self._database.transaction() as connection:
             sql = _Sql(connection)
             shared_tables.skip_taken_ids(sql)
+            if self._relayed:
+                outbox.begin(sql)
             yield sql
 
-    def take_in(self, spooled: Sequence[Path], events: Sequence[Event] = ()) -> None:
-        """Append the events in some of the spool's files, and then `events`."""
+    def take_in(self, spooled: Sequence[Path], events: Sequence[Event] = (), *, counted: bool = True) -> None:
+        """Append the events in some of the spool's files, and then `events`. Uncounted ones are only to be relayed."""
         with self.writing() as sql:  # the files are read under the lock, or they could outlive a `clear`
-            self._append(sql, [*self.spool.read(spooled), *events])
+            arrived = [*self.spool.read(spooled), *((event, counted) for event in events)]
+            self._append(sql, [event for event, counts in arrived if counts])
+            outbox.add(sql, [event for event, counts in arrived if not counts])
         self.spool.remove(spooled)
 
     def catch_up(self) -> None:
         """Take in the whole spool, and adopt what other programs wrote. This can be long: no agent may wait for it."""
         from tokenless.stats import adoption
 
-        while spooled := self.spool.waiting(BATCH):
-            self.take_in(spooled)
-            if len(spooled) < BATCH:
-                break
+        self._empty_spool()
         with self.reading() as sql:
             tables = adoption.behind(sql)
         while tables:
@@ -84,22 +91,40 @@ class SqliteStore(Store):
                 adoption.adopt_batch(sql, tables[0])
                 tables = adoption.behind(sql)
 
-    def clear(self) -> None:
-        """Erase every event and row. Record ids start again at 1; the journal's sequence goes on."""
+    def backlog(self) -> int:
+        """How many events are still to be relayed. It is 0 unless the journal is an outbox."""
+        self.catch_up()
         with self.writing() as sql:
-            self.spool.clear()
-            for table in ("events", *shared_tables.COLUMNS, "sqlite_sequence"):
+            return outbox.backlog(sql)
+
+    def clear(self) -> int:
+        """Erase every row, and every event but those still to be relayed, whose number is returned.
+
+        Record ids start again at 1; the journal's sequence goes on.
+        """
+        self._empty_spool()
+        with self.writing() as sql:
+            kept = outbox.keep_only_backlog(sql)
+            for table in (*shared_tables.COLUMNS, "sqlite_sequence"):
                 sql.run(f"DELETE FROM {table}")
             if sql.run("SELECT 1 FROM sqlite_master WHERE name = 'compression_artifacts'"):  # left by Tokenless
                 sql.run("DELETE FROM compression_artifacts")
-            sql.run("DELETE FROM counters WHERE name <> 'events'")
+            sql.run("DELETE FROM counters WHERE name IN (?, ?)", list(shared_tables.COLUMNS))
             sql.run("UPDATE adopted SET through = 0")
             projection.reset(sql)
+        self.spool.remove_debris()
         self._database.erase_deleted()
+        return kept
 
     def close(self) -> None:
         """Release the file."""
         self._database.close()
+
+    def _empty_spool(self) -> None:
+        while spooled := self.spool.waiting(BATCH):
+            self.take_in(spooled)
+            if len(spooled) < BATCH:
+                break
 
     def _project(self, sql: Sql, entries: Sequence[Entry]) -> None:
         super()._project(sql, entries)

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Event(_message.Message):
-    __slots__ = ("id", "time_unix_nano", "traceparent", "tracestate", "agent_id", "session_id", "tool_use_id", "task_id", "source_pid", "adopted", "output_compressed", "original_retrieved")
+    __slots__ = ("id", "time_unix_nano", "traceparent", "tracestate", "agent_id", "session_id", "tool_use_id", "task_id", "source_pid", "adopted", "logged_locally", "output_compressed", "original_retrieved")
     ID_FIELD_NUMBER: _ClassVar[int]
     TIME_UNIX_NANO_FIELD_NUMBER: _ClassVar[int]
     TRACEPARENT_FIELD_NUMBER: _ClassVar[int]
@@ -18,6 +18,7 @@ class Event(_message.Message):
     TASK_ID_FIELD_NUMBER: _ClassVar[int]
     SOURCE_PID_FIELD_NUMBER: _ClassVar[int]
     ADOPTED_FIELD_NUMBER: _ClassVar[int]
+    LOGGED_LOCALLY_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_COMPRESSED_FIELD_NUMBER: _ClassVar[int]
     ORIGINAL_RETRIEVED_FIELD_NUMBER: _ClassVar[int]
     id: str
@@ -30,9 +31,16 @@ class Event(_message.Message):
     task_id: str
     source_pid: int
     adopted: bool
+    logged_locally: bool
     output_compressed: OutputCompressed
     original_retrieved: OriginalRetrieved
-    def __init__(self, id: _Optional[str] = ..., time_unix_nano: _Optional[int] = ..., traceparent: _Optional[str] = ..., tracestate: _Optional[str] = ..., agent_id: _Optional[str] = ..., session_id: _Optional[str] = ..., tool_use_id: _Optional[str] = ..., task_id: _Optional[str] = ..., source_pid: _Optional[int] = ..., adopted: _Optional[bool] = ..., output_compressed: _Optional[_Union[OutputCompressed, _Mapping]] = ..., original_retrieved: _Optional[_Union[OriginalRetrieved, _Mapping]] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., time_unix_nano: _Optional[int] = ..., traceparent: _Optional[str] = ..., tracestate: _Optional[str] = ..., agent_id: _Optional[str] = ..., session_id: _Optional[str] = ..., tool_use_id: _Optional[str] = ..., task_id: _Optional[str] = ..., source_pid: _Optional[int] = ..., adopted: _Optional[bool] = ..., logged_locally: _Optional[bool] = ..., output_compressed: _Optional[_Union[OutputCompressed, _Mapping]] = ..., original_retrieved: _Optional[_Union[OriginalRetrieved, _Mapping]] = ...) -> None: ...
+
+class EventBatch(_message.Message):
+    __slots__ = ("events",)
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    events: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, events: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class Text(_message.Message):
     __slots__ = ("bytes", "estimated_tokens", "exact_tokens", "key", "link")

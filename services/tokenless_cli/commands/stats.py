@@ -65,8 +65,8 @@ def _configure_diff(diff: ArgumentParser) -> None:
 
 def _add_filters(command: ArgumentParser) -> None:
     group = command.add_argument_group("filters")
-    group.add_argument("--since", type=_time_ns, metavar="TIME", help="from this ISO 8601 date or time")
-    group.add_argument("--until", type=_time_ns, metavar="TIME", help="before this one; local unless it has an offset")
+    group.add_argument("--since", type=time_ns, metavar="TIME", help="from this ISO 8601 date or time")
+    group.add_argument("--until", type=time_ns, metavar="TIME", help="before this one; local unless it has an offset")
     group.add_argument("--agent", type=_id, help="one agent id")
     group.add_argument("--session", type=_id, help="one session id")
     group.add_argument("--trace-id", type=str.lower, help="one W3C trace id")
@@ -116,6 +116,9 @@ def _status(_: Namespace, console: Console) -> None:
     current = settings.load(console.warn, console.env)
     for label, switch in (("Stats recording:", current.stats), ("SLS recording:  ", current.sls)):
         console.write(f"{label} {'ENABLED' if switch else 'DISABLED'} (via {switch.source})\n")
+    if current.relayed:
+        with closing(LocalStats(current, console.warn)) as stats:
+            console.write(f"Relay backlog:   {stats.backlog()} events (SLS lines come from the suite's exporter)\n")
 
 
 def _switch(args: Namespace, console: Console) -> None:
@@ -135,8 +138,10 @@ def _clear(args: Namespace, console: Console) -> None:
             console.write("Cancelled.\n")
             return
     with _open(console) as stats:
-        stats.clear()
+        kept = stats.clear()
     console.write("Statistics cleared.\n")
+    if kept:
+        console.write(f"Kept {kept} events that are still to be relayed; they hold no text.\n")
 
 
 def _rebuild(_: Namespace, console: Console) -> None:
@@ -171,7 +176,8 @@ def _id(text: str) -> str:
     return text
 
 
-def _time_ns(text: str) -> int:
+def time_ns(text: str) -> int:
+    """An argument that is an ISO 8601 date or time, in Unix nanoseconds."""
     try:
         return round(datetime.fromisoformat(text).timestamp() * 10**6) * 1000
     except (ValueError, OverflowError):

@@ -78,7 +78,7 @@ def test_clearing_empties_the_spool_and_restarts_ids_but_not_the_sequence():
         record(compressed(9, 3))
     tokenless("stats", "clear", "--yes")
     record(compressed(9, 3))
-    assert query("SELECT seq, number FROM events") == [(2, 1)]
+    assert query("SELECT seq, number FROM events") == [(3, 1)]
 
 
 def test_a_corrupt_database_is_an_error_and_stays_as_it_is(sls):

@@ -1,0 +1,95 @@
+"""The store of a fleet, and its system of record."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from psycopg import RawCursor
+
+from tokenless.compress.markers import stash_key
+from tokenless.events import journal
+from tokenless.events.sql import Sql
+from tokenless.stats import projection
+from tokenless.stats.store import Store
+from tokenless.suite.postgres import Connection, Postgres
+
+# A batch touches a few rows of tables that grow faster than their statistics. Left to guess, the planner scans them.
+_BY_INDEX = "; ".join(
+    f"SET LOCAL {name} = off"
+    for name in ("enable_seqscan", "enable_bitmapscan", "enable_hashjoin", "enable_mergejoin", "enable_material", "jit")
+)
+
+
+class _Sql:
+    key_type = "BIGINT"
+    bytes_type = "BYTEA"
+    text_type = 'TEXT COLLATE "C"'  # ordered by bytes, as in SQLite
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def run(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        cursor = RawCursor(self._connection).execute(_numbered(statement), parameters, prepare=False)
+        return cursor.fetchall() if cursor.description else []
+
+    def insert(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        names = ",".join(columns)
+        cursor = self._connection.execute(f"SELECT {names} FROM {table} LIMIT 0")
+        types = [column.type_code for column in cursor.description or ()]
+        with cursor.copy(f"COPY {table} ({names}) FROM STDIN (FORMAT BINARY)") as copy:
+            copy.set_types(types)
+            for row in rows:
+                copy.write_row(row)
+
+
+def _numbered(statement: str) -> str:
+    first, *rest = statement.split("?")
+    return first + "".join(f"${number}{part}" for number, part in enumerate(rest, 1))
+
+
+def _m001_journal(connection: Connection) -> None:
+    sql = _Sql(connection)
+    journal.create(sql)
+    projection.reset(sql)
+    sql.run(
+        "CREATE TABLE parked (hash TEXT PRIMARY KEY, parked_at TIMESTAMPTZ NOT NULL DEFAULT now(),"
+        " reason TEXT NOT NULL, body BYTEA NOT NULL)"
+    )
+
+
+class PostgresStore(Store):
+    """A `Store` whose writer calls `migrate` first. A reader needs only SELECT on `calls` and `totals`."""
+
+    def __init__(self, url: str) -> None:
+        self._database = Postgres(url, "stats", [_m001_journal])
+
+    def migrate(self) -> None:
+        """See `Postgres.migrate`."""
+        self._database.migrate()
+
+    @contextmanager
+    def reading(self) -> Iterator[Sql]:
+        """See `Store.reading`."""
+        with self._database.transaction() as connection:
+            connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET LOCAL jit = off")
+            yield _Sql(connection)
+
+    @contextmanager
+    def writing(self) -> Iterator[Sql]:
+        """See `Store.writing`."""
+        with self._database.exclusive() as connection:
+            connection.execute(_BY_INDEX)
+            yield _Sql(connection)
+
+    def park(self, unusable: Iterable[tuple[bytes, str]]) -> int:
+        """Set aside bytes that cannot be an event, each once and with the reason. Returns how many are parked."""
+        with self._database.transaction() as connection:
+            connection.cursor().executemany(
+                "INSERT INTO parked (hash, body, reason) VALUES (%s, %s, %s) ON CONFLICT DO NOTHING",
+                [(stash_key(body), body, reason) for body, reason in unusable],
+            )
+            return int(connection.execute("SELECT count(*) FROM parked").fetchall()[0][0])
+
+    def close(self) -> None:
+        """Release the connections."""
+        self._database.close()
