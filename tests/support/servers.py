@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -45,7 +46,7 @@ def eventually(check, timeout=30, ignoring=()):
 
 def program(name):
     """The path of a server's program, which Debian keeps off an ordinary user's PATH."""
-    folders = [*sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True), *os.get_exec_path(), "/usr/sbin"]
+    folders = [*Path("/usr/lib/postgresql").glob("*/bin"), *os.get_exec_path(), "/usr/sbin", Path(sys.prefix, "bin")]
     found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
     assert found, f"{name} is not installed: run `make test`, or install it"
     return found
