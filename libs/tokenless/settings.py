@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from tokenless.compress.view import DEFAULT_MAX_VIEW_CHARS
 from tokenless.errors import StoreError
+from tokenless.suite import settings as suite_settings
 
 Warn = Callable[[str], None]
 """Where a problem goes that does not stop the work: stderr for the command, `logging` for the SDK."""
@@ -53,6 +54,7 @@ class Settings(NamedTuple):
     traceparents: tuple[str, ...]
     """The candidates for the launcher's trace context, best first and not yet validated."""
     tracestate: str
+    suite: suite_settings.SuiteSettings
     relayed: bool
     """This host is part of a suite: its journal is an outbox, and only the exporter writes SLS lines."""
 
@@ -87,6 +89,7 @@ def load(
         stash_bytes=source.number("stash_max_mb", 1024) * 2**20,
         traceparents=tuple(filter(None, (env.get("TOKENLESS_TRACEPARENT"), env.get("TRACEPARENT")))),
         tracestate=env.get("TRACESTATE", ""),
+        suite=suite_settings.load(env),
         relayed=bool(env.get("TOKENLESS_NATS_URL", "").strip()),
     )
 

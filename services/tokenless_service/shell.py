@@ -6,7 +6,7 @@ import signal
 import socket
 from collections.abc import Callable, Coroutine, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import uvicorn
 from fastapi import FastAPI, Response
@@ -15,12 +15,14 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from tokenless import settings
 from tokenless.errors import InvalidInputError, TokenlessError
-from tokenless.suite import settings as suite_settings
 from tokenless.suite import telemetry
 from tokenless_service import logs, web
+from tokenless_service.requests import observed
 
 PORTS = {"compressor": 8080, "report": 8081, "recorder": 8082, "exporter": 8083}
 DRAIN_SECONDS = 20
+
+T = TypeVar("T")
 
 log = logging.getLogger("tokenless")
 
@@ -32,7 +34,7 @@ class Service:
         self.name = name
         self.env = env
         self.settings = settings.load(log.warning, env)
-        self.suite = suite_settings.load(env)
+        self.suite = self.settings.suite
         self.stopping = asyncio.Event()
         """Set by SIGTERM or SIGINT. Work in hand is to be finished, and no more taken."""
         self.checks: dict[str, Callable[[], bool]] = {}
@@ -44,7 +46,7 @@ class Service:
 
         Work then has `DRAIN_SECONDS` to notice `stopping` and return, after which it is cancelled.
         """
-        server = _Server(uvicorn.Config(self._with_probes(app), log_config=None, access_log=False, lifespan="off"))
+        server = _Server(self._configure(self._with_probes(app)))
         listener = self._listen()
         self.serving = True
         tasks = [asyncio.create_task(each) for each in (server.serve([listener]), self.stopping.wait(), *work)]
@@ -64,6 +66,29 @@ class Service:
         """Sleep, but not past a signal to stop."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self.stopping.wait(), seconds)
+
+    async def unless_stopped(self, work: Coroutine[Any, Any, T]) -> T | None:
+        """What `work` returns, or None if a signal to stop comes first, which cancels it."""
+        task, stop = asyncio.create_task(work), asyncio.create_task(self.stopping.wait())
+        done, pending = await asyncio.wait([task, stop], return_when=asyncio.FIRST_COMPLETED)
+        for each in pending:
+            each.cancel()
+        return task.result() if task in done else None
+
+    def _configure(self, app: FastAPI) -> uvicorn.Config:
+        config = uvicorn.Config(
+            observed(app),
+            log_config=None,
+            access_log=False,
+            lifespan="off",
+            ssl_certfile=self.suite.http_cert or None,
+            ssl_keyfile=self.suite.http_key or None,
+        )
+        try:
+            config.load()
+        except OSError as error:
+            raise InvalidInputError(f"cannot use TOKENLESS_HTTP_CERT and TOKENLESS_HTTP_KEY: {error}") from None
+        return config
 
     def _listen(self) -> socket.socket:
         host, port = self.suite.http_bind or "127.0.0.1", self.suite.http_port or PORTS[self.name]

@@ -3,27 +3,50 @@
 import hashlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, FastAPI, HTTPException, Request
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic import BaseModel
 
 from tokenless import __version__
-from tokenless.errors import StoreError, TokenlessError
+from tokenless.errors import InvalidInputError, StoreError, TokenlessError
 from tokenless.suite.failures import describe
 
 _BEARER = HTTPBearer(auto_error=False)
 
 
+class Failure(BaseModel):
+    """Why a request was not served. A 401 has only `detail`."""
+
+    kind: str | None = None
+    detail: str
+
+
+FAILURES: dict[int | str, dict[str, Any]] = {"default": {"model": Failure, "description": "A failure"}}
+
+
 def application(name: str) -> FastAPI:
     """An app that answers our errors with their status. It has no pages, which would load scripts from elsewhere."""
-    app = FastAPI(title=f"Tokenless {name}", version=__version__, docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title=f"Tokenless {name}",
+        version=__version__,
+        docs_url=None,
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # ours leave out probes and exceptions' messages
+    )
 
     @app.exception_handler(TokenlessError)
     async def refuse(_: Request, error: TokenlessError) -> JSONResponse:
-        status, kind = describe(error)
-        return JSONResponse({"kind": kind, "detail": str(error).encode(errors="backslashreplace").decode()}, status)
+        status, kind, detail = describe(error)
+        return JSONResponse({"kind": kind, "detail": detail}, status)
+
+    @app.exception_handler(RequestValidationError)
+    async def explain(request: Request, error: RequestValidationError) -> JSONResponse:
+        causes = (f"{cause['loc'][-1]}: {cause['msg']}" for cause in error.errors())
+        return await refuse(request, InvalidInputError("; ".join(causes)))
 
     return app
 

@@ -1,9 +1,8 @@
-"""Typed access to the statistics of one data directory."""
+"""Typed access to the statistics of one data directory, or of a fleet."""
 
 import logging
 import os
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import fields, is_dataclass
 from datetime import datetime
 from enum import EnumType
@@ -13,8 +12,8 @@ from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 from tokenless import settings
 from tokenless.errors import InvalidInputError, StoreError
 from tokenless.sdk.stats_types import StatsComparison, StatsDiff, StatsDiffSort, StatsRecord, StatsStatus, StatsSummary
-from tokenless.stats import reports
-from tokenless.stats.local import LocalStats
+from tokenless.stats import source
+from tokenless.stats.queries import Query
 from tokenless.stats.reports import Filter
 
 _Result = TypeVar("_Result")
@@ -22,10 +21,14 @@ _warn = logging.getLogger("tokenless").warning
 
 
 class TokenlessStats:
-    """The reports of `tokenless stats`. It holds no file open between calls, so threads may share one."""
+    """The reports of `tokenless stats`. It holds no file open between calls, so threads may share one.
+
+    Without a `data_dir`, they come from the report service if one is set.
+    """
 
     def __init__(self, data_dir: str | os.PathLike[str] | None = None) -> None:
-        self._settings = settings.load(_warn, data_dir=data_dir)
+        found = settings.load(_warn, data_dir=data_dir)
+        self._settings = source.local(found) if data_dir else found
         if data_dir and self._settings.data_dir is None:
             raise InvalidInputError("data_dir must be an absolute path, without '..', and not '/'")
 
@@ -42,20 +45,17 @@ class TokenlessStats:
     def summary(self, limit: int | None = None) -> StatsSummary:
         """The savings of every record, or of the newest `limit`."""
         _require(1, limit=limit)
-        with self._open() as stats, stats.reading() as sql:
-            return _typed(StatsSummary, reports.summary(sql, limit=limit))
+        return _typed(StatsSummary, source.ask(self._settings, _warn, Query("summary", limit=limit)))
 
     def list(self, limit: int = 20) -> tuple[StatsRecord, ...]:
         """The newest records, without their text."""
         _require(1, limit=limit)
-        with self._open() as stats, stats.reading() as sql:
-            return _typed(tuple[StatsRecord, ...], reports.newest(sql, limit=limit))
+        return _typed(tuple[StatsRecord, ...], source.ask(self._settings, _warn, Query("list", limit=limit)))
 
     def show(self, record_id: int, *, raw: bool = False) -> StatsRecord:
         """One record with its text, in which secrets are masked unless `raw`."""
         _require(1, record_id=record_id)
-        with self._open() as stats:
-            return _typed(StatsRecord, stats.show(record_id, raw=raw))
+        return _typed(StatsRecord, source.show(self._settings, _warn, record_id, raw=raw))
 
     def diff(
         self,
@@ -75,10 +75,9 @@ class TokenlessStats:
             raise InvalidInputError("give either record_id, or session_id with or without tool_use_id")
         if "" in (session_id, tool_use_id):
             raise InvalidInputError("session_id and tool_use_id cannot be empty")
-        subject = record_id or Filter(session_id=session_id, tool_use_id=tool_use_id)
-        with self._open() as stats:
-            report = stats.diff(subject, limit=limit, sort=StatsDiffSort(sort).value, context=context, raw=raw)
-        return _typed(StatsDiff, report)
+        chosen = Filter(session_id=session_id, tool_use_id=tool_use_id)
+        query = Query("diff", chosen, limit, record_id, StatsDiffSort(sort).value)
+        return _typed(StatsDiff, source.ask(self._settings, _warn, query, context=context, raw=raw))
 
     def compare(
         self, baseline_session_id: str, tokenless_session_id: str, *, limit: int | None = None
@@ -87,11 +86,8 @@ class TokenlessStats:
         _require(1, limit=limit)
         if not baseline_session_id or not tokenless_session_id:
             raise InvalidInputError("a session id cannot be empty")
-        with self._open() as stats, stats.reading() as sql:
-            return _typed(StatsComparison, reports.compare(sql, baseline_session_id, tokenless_session_id, limit=limit))
-
-    def _open(self) -> closing[LocalStats]:
-        return closing(LocalStats(self._settings, _warn))
+        query = Query("compare", limit=limit, baseline=baseline_session_id, active=tokenless_session_id)
+        return _typed(StatsComparison, source.ask(self._settings, _warn, query))
 
 
 def _require(lowest: int, **numbers: int | None) -> None:

@@ -1,7 +1,12 @@
 """Where originals wait to be retrieved. This is the only place that holds new tool output."""
 
+import time
 from collections.abc import Mapping
 from typing import Protocol
+
+from tokenless.errors import NotStashedError
+
+REMEMBER_EXPIRY_SECONDS = 30 * 86_400
 
 
 class Stash(Protocol):
@@ -18,3 +23,16 @@ class Stash(Protocol):
 
     def close(self) -> None:
         """Release the store. The next use opens it again."""
+
+
+def never_stored(key: str) -> NotStashedError:
+    """The miss of a key that a stash knows nothing of."""
+    return NotStashedError(
+        f"no stashed payload for hash: {key} (never stored here, or cleared; do not retry, run the tool again)"
+    )
+
+
+def expired(key: str, expires_at: int) -> NotStashedError:
+    """The miss of a key whose text has had its time."""
+    when = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(expires_at))
+    return NotStashedError(f"stashed payload {key} expired on {when} (do not retry, run the tool again)")

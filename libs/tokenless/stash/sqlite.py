@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from tokenless.database import Database
-from tokenless.errors import NotStashedError, StoreError
+from tokenless.errors import StoreError
+from tokenless.stash import REMEMBER_EXPIRY_SECONDS, expired, never_stored
 
 _WAIT_SECONDS = 1.0
-_REMEMBER_EXPIRY_SECONDS = 30 * 86_400
 
 
 def _m001_texts(db: sqlite3.Connection) -> None:
@@ -65,16 +65,13 @@ class SqliteStash:
                 "SELECT expires_at, payload FROM leases LEFT JOIN texts USING (key) WHERE key = ?", (key,)
             ).fetchone()
         if row is None:
-            raise NotStashedError(
-                f"no stashed payload for hash: {key} (never stored here, or cleared; do not retry, run the tool again)"
-            )
+            raise never_stored(key)
         expires_at, payload = row
-        expired = payload is None or expires_at <= self._clock()
-        if renew or expired:
-            self._tidy(None if expired else key)
-        if expired:
-            when = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(expires_at))
-            raise NotStashedError(f"stashed payload {key} expired on {when} (do not retry, run the tool again)")
+        gone = payload is None or expires_at <= self._clock()
+        if renew or gone:
+            self._tidy(None if gone else key)
+        if gone:
+            raise expired(key, expires_at)
         return bytes(payload)
 
     def clear(self) -> None:
@@ -111,4 +108,4 @@ class SqliteStash:
         now = int(self._clock())
         db.execute("DELETE FROM texts WHERE key IN (SELECT key FROM leases WHERE held = 1 AND expires_at <= ?)", (now,))
         db.execute("UPDATE leases SET held = 0 WHERE held = 1 AND expires_at <= ?", (now,))
-        db.execute("DELETE FROM leases WHERE held = 0 AND expires_at <= ?", (now - _REMEMBER_EXPIRY_SECONDS,))
+        db.execute("DELETE FROM leases WHERE held = 0 AND expires_at <= ?", (now - REMEMBER_EXPIRY_SECONDS,))

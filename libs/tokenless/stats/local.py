@@ -4,15 +4,15 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Literal
+from typing import Any
 
 from tokenless.errors import NotStashedError, StoreError
 from tokenless.events.sql import Sql
 from tokenless.settings import Settings, Warn
 from tokenless.stash.sqlite import SqliteStash
-from tokenless.stats import chains, content_diff, reports
+from tokenless.stats import content_diff, queries, reports
 from tokenless.stats.projection import Call
-from tokenless.stats.reports import Filter, Report
+from tokenless.stats.reports import Report
 from tokenless.stats.sqlite import SqliteStore
 
 _WAIT_SECONDS = 5.0
@@ -49,21 +49,10 @@ class LocalStats:
         texts = _masked(list(held.values()), raw=raw)
         return reports.record(call) | {"before_text": None, "after_text": None} | dict(zip(held, texts, strict=True))
 
-    def diff(
-        self,
-        subject: int | Filter,
-        *,
-        limit: int = 20,
-        sort: Literal["saved", "time"] = "saved",
-        context: int = 3,
-        raw: bool = False,
-    ) -> Report:
-        """The chains of a record id, a session or a tool use."""
+    def answer(self, query: queries.Query, *, context: int = 3, raw: bool = False) -> Any:
+        """See `queries.answer`. The diff of a record or a tool use compares their texts."""
         with self.reading() as sql:
-            content = partial(self._content, sql, context=context, raw=raw)
-            if isinstance(subject, int):
-                return chains.of_record(sql, subject, content)
-            return chains.of_session(sql, subject, content, limit, sort)
+            return queries.answer(sql, query, partial(self._content, sql, context=context, raw=raw))
 
     def rebuild(self) -> int:
         """See `Store.rebuild`."""

@@ -16,6 +16,8 @@ class SuiteSettings(NamedTuple):
     postgres_url: str = ""
     http_bind: str = ""
     http_port: str = ""
+    http_cert: str = ""
+    http_key: str = ""
     hosts_file: str = ""
     """The agent hosts that the compressor serves over HTTP: a name and the SHA-256 of its token on each line."""
     compressor_url: str = ""

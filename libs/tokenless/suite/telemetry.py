@@ -11,6 +11,8 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 
 from tokenless import __version__
 
+__all__ = ["SpanKind", "headers", "span", "tracing"]
+
 _W3C = TraceContextTextMapPropagator()
 _tracer = trace.get_tracer("tokenless", __version__)
 

@@ -9,8 +9,9 @@ from typing import Any
 
 from tokenless import settings
 from tokenless.errors import InvalidInputError
-from tokenless.stats import render, reports
+from tokenless.stats import render, source
 from tokenless.stats.local import LocalStats
+from tokenless.stats.queries import Query
 from tokenless.stats.reports import Filter
 from tokenless_cli.console import Console
 
@@ -33,12 +34,13 @@ def configure(parser: ArgumentParser) -> None:
     show.add_argument("id", metavar="ID", type=int)
     diff = add("diff", _diff, "explain the saving of a record, a session or a tool use")
     _configure_diff(diff)
-    for command in (summary, listing):
-        _add_filters(command)
+    for command in (summary, listing, diff):
+        _add_filters(command, session=command is not diff)
     for command in (show, diff):
         command.add_argument("--raw", action="store_true", help="do not mask secrets")
     for command in (summary, listing, show, diff):
         command.add_argument("--json", action="store_true", help="print JSON")
+        command.add_argument("--local", action="store_true", help="ignore TOKENLESS_REPORT_URL, and read this host's")
     add("status", _status, "say whether recording is on, and why")
     add("enable", _switch, "record statistics").set_defaults(on=True)
     add("disable", _switch, "stop recording statistics; SLS lines go on").set_defaults(on=False)
@@ -63,37 +65,34 @@ def _configure_diff(diff: ArgumentParser) -> None:
     diff.add_argument("--no-color", action="store_true", help="print no colour on a terminal")
 
 
-def _add_filters(command: ArgumentParser) -> None:
+def _add_filters(command: ArgumentParser, *, session: bool) -> None:
     group = command.add_argument_group("filters")
     group.add_argument("--since", type=time_ns, metavar="TIME", help="from this ISO 8601 date or time")
     group.add_argument("--until", type=time_ns, metavar="TIME", help="before this one; local unless it has an offset")
     group.add_argument("--agent", type=_id, help="one agent id")
-    group.add_argument("--session", type=_id, help="one session id")
+    if session:
+        group.add_argument("--session", type=_id, help="one session id")
     group.add_argument("--trace-id", type=str.lower, help="one W3C trace id")
 
 
 def _summary(args: Namespace, console: Console) -> None:
     if args.compare and args.session:
         raise InvalidInputError("--compare names its own sessions, so it cannot be used with --session")
-    with _open(console) as stats, stats.reading() as sql:
-        if args.compare:
-            report = reports.compare(sql, args.compare[0], args.compare[1], _filter(args), args.limit)
-            for warning in render.comparison_warnings(report):
-                console.warn(f"warning — {warning}")
-        else:
-            report = reports.summary(sql, _filter(args), args.limit)
+    baseline, active = args.compare or (None, None)
+    query = Query("compare" if args.compare else "summary", _filter(args), args.limit, baseline=baseline, active=active)
+    report = source.ask(_settings(args, console), console.warn, query)
+    for warning in render.comparison_warnings(report) if args.compare else ():
+        console.warn(f"warning — {warning}")
     _print(args, console, report, render.comparison if args.compare else render.summary)
 
 
 def _list(args: Namespace, console: Console) -> None:
-    with _open(console) as stats, stats.reading() as sql:
-        records = reports.newest(sql, _filter(args), args.limit)
+    records = source.ask(_settings(args, console), console.warn, Query("list", _filter(args), args.limit))
     _print(args, console, records, render.records)
 
 
 def _show(args: Namespace, console: Console) -> None:
-    with _open(console) as stats:
-        record = stats.show(args.id, raw=args.raw)
+    record = source.show(_settings(args, console), console.warn, args.id, raw=args.raw)
     verbatim = args.raw and not console.stdout.isatty()
     _print(args, console, record, render.texts if verbatim else lambda found: render.escape(render.texts(found)))
 
@@ -103,11 +102,8 @@ def _diff(args: Namespace, console: Console) -> None:
         raise InvalidInputError("--tool-use-id needs --session")
     if (args.limit or args.sort) and (args.tool_use_id or not args.session):
         raise InvalidInputError("--limit and --sort order a whole session, not a record or a tool use")
-    subject = Filter(session_id=args.session, tool_use_id=args.tool_use_id) if args.session else args.id
-    with _open(console) as stats:
-        report = stats.diff(
-            subject, limit=args.limit or 20, sort=args.sort or "saved", context=args.context, raw=args.raw
-        )
+    query = Query("diff", _filter(args)._replace(tool_use_id=args.tool_use_id), args.limit, args.id, args.sort)
+    report = source.ask(_settings(args, console), console.warn, query, context=args.context, raw=args.raw)
     colour = console.stdout.isatty() and not args.no_color and not console.env.get("NO_COLOR")
     _print(args, console, report, lambda found: render.diff(found, colour=colour))
 
@@ -147,6 +143,11 @@ def _clear(args: Namespace, console: Console) -> None:
 def _rebuild(_: Namespace, console: Console) -> None:
     with _open(console) as stats:
         console.write(f"Statistics rebuilt from {stats.rebuild()} events.\n")
+
+
+def _settings(args: Namespace, console: Console) -> settings.Settings:
+    found = settings.load(console.warn, console.env)
+    return source.local(found) if args.local else found
 
 
 def _open(console: Console) -> closing[LocalStats]:
