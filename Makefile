@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 PROTOC = $(BIN)/python -m grpc_tools.protoc -I proto --python_out=$(1) --pyi_out=$(1) proto/tokenless/v1/*.proto
 
-.PHONY: install demo test lint proto docs lock
+.PHONY: install up down add-host remove-host demo test chaos lint proto docs lock
 
 install: $(INSTALLED)
 
@@ -17,11 +17,24 @@ $(INSTALLED)-dev: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --requirement requirements.lock
 	touch $@
 
+up:
+	@$(PYTHON) infra/suite.py up
+
+down:
+	docker compose --profile '*' down
+
+add-host remove-host:
+	@$(PYTHON) infra/suite.py $@ "$$NAME"
+
 demo: $(INSTALLED)
 	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo.sh
 
 test: $(INSTALLED)-dev
-	$(BIN)/pytest --quiet --numprocesses auto
+	@sh tests/run.sh $(VENV) --quiet --numprocesses auto --dist loadgroup
+
+chaos: $(INSTALLED)-dev
+	@docker info >/dev/null
+	@CHAOS_EVENTS=100000 sh tests/run.sh $(VENV) --quiet --capture no tests/compose/test_chaos.py
 
 lint: $(INSTALLED)-dev
 	$(BIN)/ruff check .
