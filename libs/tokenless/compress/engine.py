@@ -15,7 +15,7 @@ EXACT_COUNT_CHARS = 1_000_000
 """Above this an original is counted only as far as it takes to show that its view is smaller."""
 
 _PARTS_HINT = " (or a part: --grep RE, --lines A-B)"
-_PARTS_HINT_CHARS = 8_000
+_SHORT_CHARS = 8_000
 _FOOTER_CHARS = 150
 _COLOUR = re.compile(r"\x1b(?:\[[0-9;:]*m|\[K|\(B)")
 
@@ -25,7 +25,7 @@ class View(NamedTuple):
 
     draft: Draft
     before_tokens: int | None
-    after_tokens: int | None
+    after_tokens: int
 
 
 class Choice(NamedTuple):
@@ -61,8 +61,7 @@ def is_view(text: str) -> bool:
 
 def classify(output: Output) -> ContentType:
     """What `output` looks like, without making a view of it."""
-    kind = next(kinds.recognising(output._replace(text=_as_displayed(output.text))), None)
-    return kind.CONTENT_TYPE if kind else ContentType.PLAIN_TEXT
+    return next(kinds.recognising(output._replace(text=_as_displayed(output.text)))).CONTENT_TYPE
 
 
 def best_view(output: Output, instruction: str, disabled: Collection[str] = ()) -> Choice:
@@ -71,20 +70,26 @@ def best_view(output: Output, instruction: str, disabled: Collection[str] = ()) 
     `instruction` says how to retrieve the original; without one nothing is left out. `disabled` names kinds whose
     text is to stay as it is.
     """
-    shown = output._replace(text=_as_displayed(output.text), may_omit=bool(instruction))
-    content_types = []
-    for kind in kinds.recognising(shown):
-        content_types.append(kind.CONTENT_TYPE)
-        if kinds.name_of(kind) in disabled or (output.printed_file and not kind.DATA_FILE):
-            return Choice(kind.CONTENT_TYPE, exact=True)
-        draft = kind.draft(shown)
-        if draft is None:
-            continue
-        view = weigh(output.text, _finish(draft, output, instruction))
-        if view is None and not draft.lossless and (folded := kind.draft(shown._replace(may_omit=False))):
-            view = weigh(output.text, _finish(folded, output, ""))  # the instruction ate the saving; a fold has none
-        return Choice(kind.CONTENT_TYPE, view)
-    return Choice(content_types[0] if content_types else ContentType.PLAIN_TEXT)
+    shown = output._replace(text=_as_displayed(output.text), may_omit=bool(instruction), disabled_kinds=disabled)
+    kind, draft = kinds.first_draft(shown)
+    if draft is None:
+        return Choice(kind.CONTENT_TYPE, exact=True)
+    view = weigh(output.text, _finish(draft, output, instruction))
+    # The instruction may eat what omitting saved, and a fold needs none.
+    if not draft.lossless and (view is None or draft.omits_little or len(output.text) < _SHORT_CHARS):
+        folded = kind.draft(shown._replace(may_omit=False))
+        view = _cheaper(output, view, folded and _finish(folded, output, ""))
+    return Choice(kind.CONTENT_TYPE, view)
+
+
+def _cheaper(output: Output, view: View | None, folded: Draft | None) -> View | None:
+    """`folded` unless `view`, which leaves something out, costs fewer tokens."""
+    if view is None or folded is None:
+        return view or weigh(output.text, folded)
+    if len(folded.text) > min(output.max_view_chars, 2 * len(view.draft.text)):
+        return view
+    after = tokens.count(folded.text)
+    return View(folded, view.before_tokens, after) if after <= view.after_tokens else view
 
 
 def _as_displayed(text: str) -> str:
@@ -106,7 +111,7 @@ def _finish(draft: Draft, output: Output, instruction: str) -> Draft | None:
         draft = _within(output.max_view_chars, draft)
     if draft.lossless:
         return draft
-    if "in shell:" in instruction and len(output.text) >= _PARTS_HINT_CHARS:
+    if "in shell:" in instruction and len(output.text) >= _SHORT_CHARS:
         instruction += _PARTS_HINT
     body = draft.text.rstrip("\n")
     return draft._replace(text=f"{body}\n{instruction}\n")

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from tokenless.compress import signals
+from tokenless.compress import repeats, signals
 
-_NOTE = r'\[(?:repeated |\d+ lines starting ")'
-_NOTE_CHARS = 48
-"""About what a note costs, in characters of ordinary text."""
+NOTE = r"\ *+\[(?:repeated\ |previous\ \d|continues\ for\ |\d++\ lines\ starting)"
+"""How the notes of these folds, and of `repeats`, begin."""
+
 _MIN_START, _MAX_START = 10, 200
 _MIN_RUN = 4
 
@@ -18,10 +18,10 @@ def fold_lines(lines: list[str]) -> list[str]:
 
     A line that reports a failure or a warning is never split, so that it can be read and searched for whole.
     """
-    note = re.compile(_NOTE)
+    note = re.compile(NOTE)
     if any(note.match(line) for line in lines if line.startswith("[")):
         return lines
-    return list(_share_starts(list(_count_repeats(lines))))
+    return list(share_starts(repeats.fold_repeats(lines)))
 
 
 def shared_start(first: str, second: str) -> str:
@@ -32,16 +32,8 @@ def shared_start(first: str, second: str) -> str:
     return match[1] if match else ""
 
 
-def _count_repeats(lines: list[str]) -> Iterator[str]:
-    for line, run in groupby(lines):
-        more = len(list(run)) - 1
-        if more > 1 and more * (len(line) + 1) > _NOTE_CHARS:
-            yield from (line, f"[repeated {more} more times]")
-        else:
-            yield from [line] * (more + 1)
-
-
-def _share_starts(lines: list[str]) -> Iterator[str]:
+def share_starts(lines: list[str]) -> Iterator[str]:
+    """`lines` with the start of each long run of like ones said once."""
     at = 0
     while at < len(lines):
         start, end = _best_run(lines, at)
@@ -79,4 +71,4 @@ def _best_run(lines: list[str], at: int) -> tuple[str, int]:
 
 
 def _pays(start: str, count: int) -> bool:
-    return count >= _MIN_RUN and (count - 1) * len(start.strip()) > 2 * _NOTE_CHARS
+    return count >= _MIN_RUN and (count - 1) * len(start.strip()) > 2 * repeats.NOTE_CHARS

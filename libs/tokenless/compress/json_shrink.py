@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from tokenless.compress import clip, jsontext
-from tokenless.compress._profile import Profile, profile
+from tokenless.compress.records.profile import Profile, profile
 from tokenless.compress.view import DEFAULT_MAX_VIEW_CHARS, AppliedOperation, Draft
 
 

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"
 _WORDS = {"true": True, "false": False, "null": None}
+_SPELLINGS = {value: word for word, value in _WORDS.items()}
 
 
 class Number(str):
@@ -74,10 +75,14 @@ def literal(text: str) -> Any:
 
 def dumps(value: Any) -> str:
     """Write what `loads` gave, or plain Python values, as compact JSON."""
+    if isinstance(value, dict):
+        pairs = [
+            f"{encode_basestring(key)}:{encode_basestring(item) if type(item) is str else dumps(item)}"
+            for key, item in value.items()
+        ]
+        return "{" + ",".join(pairs) + "}"
     if isinstance(value, str):
         return value if type(value) is Number else encode_basestring(value)
-    if isinstance(value, dict):
-        return "{" + ",".join([f"{encode_basestring(key)}:{dumps(item)}" for key, item in value.items()]) + "}"
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return "[" + ",".join(map(dumps, value)) + "]"
-    return json.dumps(value)
+    return _SPELLINGS[value] if value is None or type(value) is bool else json.dumps(value)

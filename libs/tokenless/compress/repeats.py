@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+NOTE_CHARS = 48
+"""About what a note costs, in characters of ordinary text."""
+
 _LONGEST_CYCLE = 60
 _MIN_SAVED_CHARS = 140
 _MIN_FIRST_LINE_CHARS = 12
@@ -31,13 +34,15 @@ def cycles(items: Sequence[str]) -> Iterator[tuple[int, int, int]]:
         yield done, len(items), 0
 
 
-def fold_cycles(lines: list[str]) -> list[str]:
-    """Count each group of several lines that follows itself again and again."""
+def fold_repeats(lines: list[str]) -> list[str]:
+    """Count each line, or group of lines, that follows itself again and again."""
     folded: list[str] = []
     for start, end, repeats in cycles(lines):
         group = lines[start:end]
-        if repeats and len(group) > 1 and repeats * sum(map(len, group)) > _MIN_SAVED_CHARS:
-            folded += [*group, f"[previous {len(group)} lines repeated {repeats} more times]"]
+        saved = repeats and repeats * (sum(map(len, group)) + len(group))
+        if saved > (NOTE_CHARS if len(group) == 1 else _MIN_SAVED_CHARS):
+            subject = "" if len(group) == 1 else f"previous {len(group)} lines "
+            folded += [*group, f"[{subject}repeated {repeats} more times]"]
         else:
             folded += group * (repeats + 1)
     return folded

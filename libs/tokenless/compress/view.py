@@ -3,6 +3,7 @@
 They are named tuples because `dataclasses` is slow to import, and every hook call imports this module.
 """
 
+from collections.abc import Collection
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -56,6 +57,8 @@ class Output(NamedTuple):
     command: str = ""
     tool_name: str = ""
     max_view_chars: int = DEFAULT_MAX_VIEW_CHARS
+    disabled_kinds: Collection[str] = ()
+    """The kinds whose text is to stay as it is."""
 
 
 class Draft(NamedTuple):
@@ -67,6 +70,8 @@ class Draft(NamedTuple):
     """Claimed only where a property test decodes the text back to the same data."""
     unrecoverable_cuts: int = 0
     """Omissions that an explicit limit forced although nothing can be retrieved."""
+    omits_little: bool = False
+    """So little was left out that a fold, which needs no line on how to retrieve, may be cheaper."""
 
 
 def omitted(count: int, unit: str) -> str:

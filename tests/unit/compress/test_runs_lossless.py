@@ -6,7 +6,7 @@ from itertools import groupby
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from support.unfold import unfold
+from support.unfold import with_repeats, with_starts
 from tokenless.compress.runs import pipeline
 from tokenless.compress.view import Output
 
@@ -15,19 +15,14 @@ UNDER_FILE = r" +(\d+:\d+)  +((?:error|warning) .*)"
 
 
 def decode(view):
-    folded = unfold(view.split("\n"))
+    folded = with_starts(view.split("\n"))
     unblocked = []
     for at, line in enumerate(folded):
         if block := re.fullmatch(r"\[continues for (\d+) lines as the first time\]", line):
             unblocked += folded[folded.index(folded[at - 1]) + 1 :][: int(block[1])]
         else:
             unblocked.append(line)
-    lines = []
-    for line in unblocked:
-        if cycle := re.fullmatch(r"\[previous (\d+) lines repeated (\d+) more times\]", line):
-            lines += lines[-int(cycle[1]) :] * int(cycle[2])
-        else:
-            lines.append(line)
+    lines = with_repeats(unblocked)
     return [place for at, line in enumerate(lines) for place in places(line, lines[at - 1])]
 
 

@@ -50,6 +50,16 @@ def recognising(output: Output) -> Iterator[Kind]:
             yield kind
 
 
+def first_draft(output: Output) -> tuple[Kind, Draft | None]:
+    """The first kind that takes `output`, and its draft; no draft if that kind's text has to stay as it is."""
+    for kind in recognising(output):
+        if name_of(kind) in output.disabled_kinds or (output.printed_file and not kind.DATA_FILE):
+            return kind, None
+        if draft := kind.draft(output):
+            return kind, draft
+    raise AssertionError("the last kind takes any text")
+
+
 def name_of(kind: Kind) -> str:
     """The kind's entry in `ORDER`."""
     return kind.__name__.rpartition(".")[2]

@@ -30,12 +30,12 @@ def draft(output: Output) -> Draft | None:
     if start is None or is_source or not output.may_omit:
         return exact
 
-    from tokenless.compress import _page
+    from tokenless.compress.pages.markdown import as_markdown, is_too_large
 
     headers, html = start["headers"], output.text[start.end("headers") :]
-    if _page.is_too_large(html):
+    if is_too_large(html):
         return None
-    markdown = _page.as_markdown(html, output.max_view_chars - len(headers))
+    markdown = as_markdown(html, output.max_view_chars - len(headers))
     if markdown is None:
         return exact
     return Draft(headers + markdown, (AppliedOperation.HTML_EXTRACTION,), lossless=False)

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from tokenless.compress import jsontext
-from tokenless.compress.view import ContentType, Draft, Output
+from tokenless.compress import jsontext, kinds
+from tokenless.compress.view import AppliedOperation, ContentType, Draft, Output
 
 CONTENT_TYPE = ContentType.JSON
 DATA_FILE = False
@@ -75,9 +75,6 @@ def _text_blocks(document: Any) -> list[str]:
 
 def _draft_blocks(texts: list[str], output: Output) -> Draft:
     """The view that the blocks' text would have had if a tool had printed it."""
-    from tokenless.compress import kinds
-    from tokenless.compress.view import AppliedOperation
-
     # A server that returns a list sends a block for each item.
     if len(texts) > 1 and all(text.startswith("{") for text in texts):
         joined = _draft(output._replace(text="[" + ",".join(texts) + "]"))
@@ -87,7 +84,7 @@ def _draft_blocks(texts: list[str], output: Output) -> Draft:
     for text in texts:
         text = text.encode(errors="backslashreplace").decode()
         inner = output._replace(text=text, max_view_chars=max(output.max_view_chars // len(texts), 1000))
-        found = next(filter(None, (kind.draft(inner) for kind in kinds.recognising(inner))), None)
+        _, found = kinds.first_draft(inner)
         drafts.append(found if found and len(found.text) < len(text) else Draft(text, (), lossless=True))
     operations = dict.fromkeys([AppliedOperation.JSON_CLEANUP, *(step for one in drafts for step in one.operations)])
     return Draft("\n\n".join(one.text for one in drafts), tuple(operations), len(drafts) == 1 and drafts[0].lossless)

@@ -34,7 +34,7 @@ def draft(output: Output) -> Draft | None:
     from tokenless.compress.records.writer import Writer
 
     if _is_tree(output.text[:20_000]):
-        from tokenless.compress.accessibility import outline
+        from tokenless.compress.pages.accessibility import outline
 
         text = outline(output.text) if output.may_omit else None
         return Draft(text, (AppliedOperation.HTML_EXTRACTION,), lossless=False) if text else None

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from tokenless.compress.records.writer import Limits, Writer
 from tokenless.compress.view import AppliedOperation, Draft, Output
 
-_WORTH_OMITTING = 250
-"""Fewer characters than this do not pay for the line that says how to get them back."""
+_LITTLE = 250
+"""Fewer characters than this may not pay for the line that says how to get them back."""
 _LEAST_ROW_CHARS = 12
 _ROW_CHARS = 110
 _TEXT_CHARS = 3000
@@ -26,7 +26,7 @@ def fit(output: Output, writer: Writer, write: Callable[[], str], *, tabular: bo
         operations.append(AppliedOperation.JSON_TRUNCATION)
     # A lone surrogate can only have come from an escape, and goes back to being one.
     text = text if text.isascii() else text.encode(errors="backslashreplace").decode()
-    return Draft(text + "\n", tuple(operations), lossless=not writer.left_out)
+    return Draft(text + "\n", tuple(operations), lossless=not writer.left_out, omits_little=writer.left_out < _LITTLE)
 
 
 def _within_limits(output: Output, writer: Writer, write: Callable[[], str]) -> str:
@@ -37,8 +37,6 @@ def _within_limits(output: Output, writer: Writer, write: Callable[[], str]) -> 
     room = max(output.max_view_chars - 200, 200)
     limits = Limits(_ROW_CHARS, _TEXT_CHARS, room // _LEAST_ROW_CHARS, shared=len(output.text) > 40 * room)
     text = attempt(limits)
-    if 0 < writer.left_out < _WORTH_OMITTING and len(text) + _WORTH_OMITTING < room:
-        return attempt(None)
     if len(text) > room and (writer.longest <= limits.rows or not writer.dropped_rows):
         # Every record's name comes before any record's details.
         for row_chars in (_ROW_CHARS // 3, 0) if len(text) < 2 * room else (0,):

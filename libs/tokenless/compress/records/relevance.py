@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 from enum import Enum, auto
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tokenless.compress import signals
+from tokenless.compress.names import words
 from tokenless.compress.records.notation import ABSENT, EMBEDDED
 from tokenless.compress.records.table import Column
 
@@ -76,12 +76,6 @@ def _role(value: Any) -> Role:
     if shape := _SHAPES.fullmatch(value[:100]):
         return Role[str(shape.lastgroup)]
     return Role.PROSE if len(value) > 100 else Role.PLAIN
-
-
-@lru_cache(4096)
-def words(name: str) -> str:
-    """A field's name as lower-case words joined by `_`."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", "_", name).lower().strip("_")
 
 
 class _Candidate(NamedTuple):

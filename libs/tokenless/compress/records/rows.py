@@ -8,10 +8,11 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from tokenless.compress import jsontext, signals
-from tokenless.compress._profile import profile
+from tokenless.compress.names import words
 from tokenless.compress.records import notation, summary
 from tokenless.compress.records.columns import MISSING, flatten
-from tokenless.compress.records.relevance import Role, role, words
+from tokenless.compress.records.profile import profile
+from tokenless.compress.records.relevance import Role, role
 from tokenless.compress.signals import Severity
 
 _SORT = r"(?:log_)?(?:level|levelname|lvl|severity|type|action|event|reason|result|status|state|outcome|skipped)"

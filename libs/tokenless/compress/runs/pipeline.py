@@ -2,32 +2,23 @@
 
 import re
 
-from tokenless.compress import repeats, signals
-from tokenless.compress.fold import fold_lines
+from tokenless.compress import fold, repeats, signals
 from tokenless.compress.frames import fold_frames
 from tokenless.compress.runs import diagnostics, noise, shapes
 from tokenless.compress.view import AppliedOperation, Draft, Output, omitted
 
 _CURSOR = r"\x1b\[(?:\?25[lh]|[012]?K)"
 _SOURCE_LINES_KEPT = 8
-_OWN_NOTATION = r"""
-    \ *+\[(?:same\ |previous\ \d|continues\ for\ |repeated\ \d|\d++\ lines\ starting) | \ \d++:\d++\ \S
-"""
+_OWN_NOTATION = rf"{fold.NOTE} | \ *+\[same\  | \ \d++:\d++\ \S"
 _LONG_CHARS = 8_000
-_INSTRUCTION_CHARS = 100
-"""About what the line on how to retrieve costs, in characters of ordinary text."""
 _LITTLE_SAVED = 0.85
 
 
 def draft(output: Output) -> Draft | None:
     """The view of a test run, a build or a crash; or None if it is long and mostly something else, such as a log."""
     view = _view(output)
-    if view.lossless:
-        return view
-    if len(output.text) < _LONG_CHARS:
-        whole = _view(output._replace(may_omit=False))
-        return whole if len(whole.text) <= len(view.text) + _INSTRUCTION_CHARS else view
-    return view if len(view.text) < len(output.text) * _LITTLE_SAVED else None
+    is_ours = view.lossless or len(output.text) < _LONG_CHARS or len(view.text) < len(output.text) * _LITTLE_SAVED
+    return view if is_ours else None
 
 
 def _view(output: Output) -> Draft:
@@ -39,8 +30,8 @@ def _view(output: Output) -> Draft:
         for shorten in (fold_frames, diagnostics.group_diagnostics, noise.count_noise, _trim_source, _shorten_rules):
             lines = shorten(lines)
     else:
-        lines = repeats.fold_cycles(diagnostics.group_adjacent(lines))
-    text = "\n".join(fold_lines(repeats.fold_blocks(lines)))
+        lines = diagnostics.group_adjacent(lines)
+    text = "\n".join(fold.share_starts(repeats.fold_blocks(repeats.fold_repeats(lines))))
     return Draft(text, (AppliedOperation.BUILD_LOG_REDUCTION,), lossless=not output.may_omit)
 
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from tokenless.compress import _descriptions, jsontext
+from tokenless.compress import jsontext
+from tokenless.compress.schemas import descriptions
 from tokenless.compress.view import AppliedOperation, Draft
 
 _TOOL_LISTS = ("tools", "functions", "functionDeclarations", "function_declarations")
@@ -133,19 +134,19 @@ class _Pass:
     def _trim_annotations(self, schema: dict[str, Any], tool_name: str, name: str) -> None:
         schema.pop("$comment", None)
         title, description = schema.get("title"), schema.get("description")
-        if isinstance(title, str) and (not name or _descriptions.restates(title, f"{name} {description or ''}")):
+        if isinstance(title, str) and (not name or descriptions.restates(title, f"{name} {description or ''}")):
             del schema["title"]
         if isinstance(description, str):
-            schema["description"] = self._describe(description, _descriptions.choices(schema))
-            if _descriptions.restates(description, f"{name} {tool_name}"):
+            schema["description"] = self._describe(description, descriptions.choices(schema))
+            if descriptions.restates(description, f"{name} {tool_name}"):
                 del schema["description"]
             else:
                 self._omit(schema, "title")
         self._omit(schema, "examples", "example")
 
     def _describe(self, description: str, terms: set[str]) -> str:
-        tidied = _descriptions.tidy(description)
-        shortened = _descriptions.shorten(tidied, terms) if self.may_omit else tidied
+        tidied = descriptions.tidy(description)
+        shortened = descriptions.shorten(tidied, terms) if self.may_omit else tidied
         self.cuts += shortened != tidied
         return shortened
 
@@ -171,7 +172,7 @@ def _undescribed(tool: dict[str, Any]) -> set[str]:
         properties = tool[key].get("properties") if isinstance(tool[key], dict) else None
         for name, schema in properties.items() if isinstance(properties, dict) else ():
             if isinstance(schema, dict):
-                terms |= _descriptions.choices(schema) | (set() if "description" in schema else {name})
+                terms |= descriptions.choices(schema) | (set() if "description" in schema else {name})
     return terms
 
 

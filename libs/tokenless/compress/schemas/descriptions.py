@@ -3,9 +3,11 @@
 import re
 from typing import Any
 
+from tokenless.compress.names import words
+
 _OPENING_CHARS = 200
 _WORTH_CUTTING_CHARS = 40
-_SENTENCE_END = r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\d\.) (?=[A-Z])"
+_SENTENCE_END = re.compile(r" (?=[A-Z])(?<=[.!?] )(?<!\be\.g\. )(?<!\bi\.e\. )(?<!\bvs\. )(?<!\d\. )")
 _ITEM = r" ?(?:[-*•]|\d+[.)]) "
 _RULE = r"""(?ix)
     \b(?:must|never|always|only|not|no|none|cannot|without|unless|except|instead|avoid|prefer\w*|requir\w+|mandatory
@@ -21,10 +23,13 @@ _RULE = r"""(?ix)
 """Marks of a constraint, a warning or a literal. Text that is not English cannot be judged, so it counts too."""
 _ENGLISH = r"(?i)\b(?:the|this|that|and|of|to|for|with|you|is|are)\b"
 _FILLER = frozenset({"a", "an", "the", "of", "to", "for", "this", "s"})
+_FILLER_CHARS = 20
 
 
 def tidy(text: str) -> str:
     """`text` without spare white space or stuttered sentences. Code keeps its spacing."""
+    if text.isprintable() and "  " not in text and "`" not in text:  # as most are
+        return _without_repeats(text).strip()
     parts = re.split(r"(```.*?```|`[^`\n]*`)", text, flags=re.DOTALL)
     for index in range(0, len(parts), 2):
         lines = re.sub(r"[ \t]+", " ", parts[index].replace("\r\n", "\n"))
@@ -35,7 +40,9 @@ def tidy(text: str) -> str:
 
 def _without_repeats(line: str) -> str:
     body = line.rstrip()
-    sentences = re.split(_SENTENCE_END, body)
+    sentences = _SENTENCE_END.split(body)
+    if len(set(sentences)) == len(sentences):
+        return line
     return (
         " ".join(now for last, now in zip([None, *sentences], sentences, strict=False) if now != last)
         + line[len(body) :]
@@ -54,7 +61,7 @@ def shorten(text: str, terms: set[str]) -> str:
         # What a kept colon introduces is part of its sentence.
         under_rule = bool(lines) and ((under_rule and is_item) or (not heading and lines[-1].endswith(":")))
         kept = []
-        for sentence in re.split(_SENTENCE_END, line):
+        for sentence in _SENTENCE_END.split(line):
             opening = position < _OPENING_CHARS and not (position and sentence.endswith(":"))
             if opening or under_rule or "`" in line or _matters(sentence, terms):
                 kept.append(sentence)
@@ -76,11 +83,13 @@ def _matters(sentence: str, terms: set[str]) -> bool:
 
 def restates(text: str, known: str) -> bool:
     """Whether `text` has no word that `known` lacks, as with "The user ID" for `user_id`."""
-    return bool(re.fullmatch(r"[\w\s.']*", text)) and _words(text) <= _words(known) | _FILLER
+    if len(text) > 2 * len(known) + _FILLER_CHARS or not re.fullmatch(r"[\w\s.']*", text):
+        return False
+    return _words(text) <= _words(known) | _FILLER
 
 
 def _words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower()))
+    return set(words(text).split("_")) - {""}
 
 
 def choices(schema: dict[str, Any]) -> set[str]:
