@@ -30,9 +30,10 @@ _LIBRARY = r"""
   | \d:\ (?:0x\w++\ -\ )?<?(std|core|alloc|tokio)(?:::|\[)
   | at\ (?:[\w.@-]{0,60}+//?)?(?:
         (java|javax|jakarta|jdk|sun|kotlinx?|scala|junit|reactor|System|Microsoft|Xunit|NUnit)\.
-      | (?:org|com|io)\.(junit|testng|opentest4j|assertj|mockito|gradle|apache|springframework|hibernate|eclipse
-                        |sun|fasterxml|netty|codehaus)\.)
+      | (?:org|com|io)\.(junit|testng|opentest4j|assertj|mockito|gradle|springframework|hibernate|sun|fasterxml|netty
+                        |(?:apache|eclipse|codehaus)\.\w++)\.)
 """
+_TEST_CLASS = r"at (?!.{0,60}\b(?:junit|testng)\.)[\w./@-]{1,200}[a-z0-9](?:Tests?|IT)[.$]"
 _KEPT_WITHOUT_OWN_CODE = 4
 _NAMES_SHOWN = 5
 
@@ -94,6 +95,7 @@ def _indent(line: str) -> int:
 def _fold_stack(frames: list[_Frame], outermost_first: bool) -> Iterator[str]:
     first = frames[0].lines[0]
     indent = first.removesuffix(first.lstrip(" \t|"))
+    libraries = _libraries(frames)
     for start, end, repeats in cycles([frame.identity for frame in frames]):
         piece = frames[start:end]
         if repeats:
@@ -102,11 +104,12 @@ def _fold_stack(frames: list[_Frame], outermost_first: bool) -> Iterator[str]:
             yield f"{indent}[previous {subject} repeated {repeats} more times]"
         else:
             innermost = end == len(frames) if outermost_first else start == 0
-            yield from _without_libraries(piece, indent, innermost, outermost_first)
+            yield from _without_libraries(piece, libraries[start:end], indent, innermost, outermost_first)
 
 
-def _without_libraries(frames: list[_Frame], indent: str, innermost: bool, outermost_first: bool) -> Iterator[str]:
-    libraries = [_library(frame) for frame in frames]
+def _without_libraries(
+    frames: list[_Frame], libraries: list[str], indent: str, innermost: bool, outermost_first: bool
+) -> Iterator[str]:
     if innermost:
         # Where it was raised, and the call by which the user's code entered the library, explain the message.
         outwards = range(len(frames))[:: -1 if outermost_first else 1]
@@ -121,6 +124,20 @@ def _without_libraries(frames: list[_Frame], indent: str, innermost: bool, outer
             yield f"{indent}{omitted(len(run), 'library frame')[:-1]}: {listed}]"
         else:
             yield from (line for frame, _ in run for line in frame.lines)
+
+
+def _libraries(frames: list[_Frame]) -> list[str]:
+    """Each frame's library, or "" for the user's own code.
+
+    A package's name does not say who is working on it. A project is the user's if its own test is running or, among
+    the many that a foundation hosts, if it is the innermost in a stack that would otherwise have no code of theirs.
+    """
+    names = list(map(_library, frames))
+    pairs = zip(names, frames, strict=True)
+    own = {name for name, frame in pairs if name and re.search(_TEST_CLASS, frame.lines[0])}
+    if not own and all(names):
+        own = {next((name for name in names if "." in name), "")}
+    return ["" if name in own else name for name in names]
 
 
 def _library(frame: _Frame) -> str:

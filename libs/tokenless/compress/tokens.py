@@ -34,7 +34,7 @@ def count(text: str) -> int:
         return _quick_to_load()(text)
     import toktok
 
-    return toktok.batch_count([text], "o200k_base", threads=1)[0]
+    return int(toktok.batch_count([text], "o200k_base", threads=1)[0])
 
 
 def estimate(text: str) -> int:

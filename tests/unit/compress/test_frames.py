@@ -74,3 +74,20 @@ def test_every_frame_is_shown_or_counted_and_other_lines_are_untouched(plan):
     counted += sum(int(size or 1) * int(more) for size, more in re.findall(r"previous (\d*) ?\w+ repeated (\d+)", text))
     assert counted + sum(not line.startswith("\t[") for line in view) == len(lines)
     assert [line for line in view if line[0] == "C"] == [line for line in lines if line[0] == "C"]
+
+
+def jvm(*classes):
+    return [f"\tat {name}.run(A.java:{line})" for line, name in enumerate(classes)]
+
+
+@pytest.mark.parametrize("project", ["org.apache.kafka", "org.springframework", "io.netty"])
+def test_a_well_known_project_is_the_users_own_when_its_test_is_running(project):
+    own = jvm(*(f"{project}.log.Step{n}" for n in range(6)), f"{project}.log.SegmentTest")
+    runner = jvm(*["org.apache.maven.surefire.Booter"] * 3)
+    assert fold(*own, *runner).split("\n") == [*own, "\t[3 library frames omitted: apache.maven]"]
+
+
+def test_a_foundations_project_is_a_library_only_beside_code_of_the_users_own():
+    hosted = jvm(*(f"org.apache.kafka.log.Step{n}" for n in range(8)))
+    assert fold(*hosted).split("\n") == hosted
+    assert "[8 library frames omitted: apache.kafka]" in fold(*jvm("com.shop.Cart"), *hosted)

@@ -137,3 +137,8 @@ TAGS = [
 )
 def test_tag_soup_never_loses_the_content_before_it(soup):
     assert "settles every open invoice" in view(f"<main>{PROSE * 3}{''.join(soup)}")
+
+
+def test_a_page_that_the_converter_takes_for_binary_data_stays_as_it_is():
+    page = "<html><body><p>" + "word \x01\x02\x03 " * 200 + "</p></body></html>"
+    assert html.draft(Output(page)).text == page

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import accumulate
 
-from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
+from html_to_markdown import ConversionError, ConversionOptions, PreprocessingOptions, convert
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from tokenless.compress import clip
@@ -76,7 +76,10 @@ def as_markdown(html: str, max_chars: int) -> str | None:
     _unwrap_layout_tables(content)
     _images_as_text(content)
     _simplify(content)
-    markdown = _tidy(convert(_unwrapped(content.html or ""), _OPTIONS).content or "")
+    try:
+        markdown = _tidy(convert(_unwrapped(content.html or ""), _OPTIONS).content or "")
+    except ConversionError:  # it takes many control characters for binary data
+        return None
     if title not in markdown[:_RESERVED_CHARS]:
         markdown = f"Title: {title}\n{markdown}"
     counts = {"navigation or side block": blocks, "link target": addresses, "image": images, "script": scripts}
