@@ -8,6 +8,7 @@ from typing import NamedTuple
 from google.protobuf.message import DecodeError
 from nats.aio.client import Client
 from nats.aio.msg import Msg
+from nats.js import JetStreamContext
 from prometheus_client import Counter, Gauge
 
 from tokenless.errors import StoreError
@@ -38,6 +39,13 @@ Handler = Callable[[list[Event], list[Unusable]], None]
 """Runs in a thread. It must ignore what it has had before, and is called again after a `StoreError`."""
 
 
+class _Batch(NamedTuple):
+    messages: list[Msg]
+    events: list[Event]
+    unusable: list[Unusable]
+    parents: dict[str, spans.Headers]
+
+
 class Consumer:
     """Feeds `handle` from the durable consumer `name`, which `bus.set_up` makes."""
 
@@ -50,37 +58,46 @@ class Consumer:
         self._lag, self._waiting, self._consumed = _LAG.labels(name), _WAITING.labels(name), _CONSUMED.labels(name)
 
     async def run(self, stopping: asyncio.Event) -> None:
-        """Consume through any outage until `stopping` is set. The batch in hand is finished if its store answers."""
+        """Consume through any outage until `stopping` is set. What is in hand is finished if its store answers."""
         subscription = await self._client.jetstream().pull_subscribe_bind(self._name, bus.STREAM)
         chores = [asyncio.create_task(chore) for chore in (self._hold(), self._watch_lag())]
+        batch = None
         try:
-            while not stopping.is_set():
-                try:
-                    self._held = await subscription.fetch(_MESSAGES_PER_BATCH, _FETCH_SECONDS)
-                    if await self._process(self._held, stopping):
-                        for message in self._held:
-                            await message.ack()
-                except TimeoutError:
-                    pass  # the stream is empty
-                except bus.FAILURES:  # the connection and `_watch_lag` report the cause; a lost ack is a duplicate
-                    await pause(stopping, _RETRY_SECONDS)
-                self._held = []
+            while batch or not stopping.is_set():  # the next batch is decoded while the store works on this one
+                batch, _ = await asyncio.gather(self._fetch(subscription, stopping), self._process(batch, stopping))
         finally:
             for chore in chores:
                 chore.cancel()
 
-    async def _process(self, messages: Sequence[Msg], stopping: asyncio.Event) -> bool:
-        events: list[Event] = []
-        unusable: list[Unusable] = []
-        parents: dict[str, spans.Headers] = {}
-        for message in messages:
-            found = _unpack(message.data, unusable)
-            events += found
+    async def _fetch(self, subscription: JetStreamContext.PullSubscription, stopping: asyncio.Event) -> _Batch | None:
+        if stopping.is_set():
+            return None
+        try:
+            batch = _Batch(await subscription.fetch(_MESSAGES_PER_BATCH, _FETCH_SECONDS), [], [], {})
+        except TimeoutError:
+            return None  # the stream is empty
+        except bus.FAILURES:  # the connection and `_watch_lag` report the cause
+            await pause(stopping, _RETRY_SECONDS)
+            return None
+        self._held += batch.messages
+        for message in batch.messages:
+            events = _unpack(message.data, batch.unusable)
+            batch.events.extend(events)
             if spans.exported():  # a relay that exports no spans sends no header, and the caller is the parent
-                contexts = [message.headers] if message.headers else map(spans.caller, found)
-                parents |= {each["traceparent"]: each for each in contexts if "traceparent" in each}
-        with spans.processing(self._name, len(messages), list(parents.values())):
-            return await self._insist(events, unusable, stopping)
+                contexts = [message.headers] if message.headers else map(spans.caller, events)
+                batch.parents.update({each["traceparent"]: each for each in contexts if "traceparent" in each})
+            await asyncio.sleep(0)  # hands the interpreter's lock to the handler, which would wait 5 ms for it
+        return batch
+
+    async def _process(self, batch: _Batch | None, stopping: asyncio.Event) -> None:
+        if batch is None:
+            return
+        with spans.processing(self._name, len(batch.messages), list(batch.parents.values())):
+            done = await self._insist(batch.events, batch.unusable, stopping)
+        self._held = self._held[len(batch.messages) :]
+        with suppress(*bus.FAILURES):  # a lost ack is only a duplicate
+            for message in batch.messages if done else ():
+                await message.ack()
 
     async def _insist(self, events: list[Event], unusable: list[Unusable], stopping: asyncio.Event) -> bool:
         said = ""
@@ -101,7 +118,7 @@ class Consumer:
                 return True
 
     async def _hold(self) -> None:
-        """Keep the server from delivering the batch in hand again."""
+        """Keep the server from delivering the batches in hand again."""
         while True:
             await asyncio.sleep(bus.ACK_WAIT_SECONDS / 3)
             with suppress(*bus.FAILURES):

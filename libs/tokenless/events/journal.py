@@ -34,8 +34,9 @@ def unseen(sql: Sql, events: Iterable[Event]) -> list[Event]:
     by_id: dict[str, Event] = {}
     for event in events:
         by_id.setdefault(event.id, event)
-    if by_id:
-        for (known,) in sql.run(f"SELECT id FROM events WHERE id IN ({','.join('?' * len(by_id))})", list(by_id)):
+    [(highest,)] = sql.run("SELECT COALESCE(max(id), '') FROM events")
+    if older := [name for name in by_id if name <= highest]:  # ids start with the time, so these are few
+        for (known,) in sql.run(f"SELECT id FROM events WHERE id IN ({','.join('?' * len(older))})", older):
             del by_id[known]
     return list(by_id.values())
 

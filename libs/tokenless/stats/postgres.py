@@ -51,6 +51,8 @@ def _m001_journal(connection: Connection) -> None:
     sql = _Sql(connection)
     journal.create(sql)
     projection.reset(sql)
+    # A call is related to the others after it is inserted. With room on its page, that update touches no index.
+    sql.run("ALTER TABLE calls SET (fillfactor = 60)")
     sql.run(
         "CREATE TABLE parked (hash TEXT PRIMARY KEY, parked_at TIMESTAMPTZ NOT NULL DEFAULT now(),"
         " reason TEXT NOT NULL, body BYTEA NOT NULL)"
@@ -59,6 +61,8 @@ def _m001_journal(connection: Connection) -> None:
 
 class PostgresStore(Store):
     """A `Store` whose writer calls `migrate` first. A reader needs only SELECT on `calls` and `totals`."""
+
+    _batch = 20_000  # every statement is planned afresh
 
     def __init__(self, url: str) -> None:
         self._database = Postgres(url, "stats", [_m001_journal])

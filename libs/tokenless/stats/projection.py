@@ -150,8 +150,10 @@ def reset(sql: Sql) -> None:
 def project(sql: Sql, entries: Sequence[Entry]) -> None:
     """Take in the journal's next entries, of which there is at least one."""
     first, last = entries[0].seq, entries[-1].seq
+    oldest = min(entry.event.time_unix_nano for entry in entries)
+    late = sql.run("SELECT 1 FROM (SELECT max(time_ns) AS newest FROM calls) AS so_far WHERE newest >= ?", [oldest])
     sql.insert("calls", Call._fields, filter(None, map(_call, entries)))
-    found = sql.run(_OVERTAKEN, (first, last, first, last, first))
+    found = sql.run(_OVERTAKEN, (first, last, first, last, first)) if late else []
     if overtaken := ",".join(str(seq) for (seq,) in found if seq and seq < first):
         _add_to_totals(sql, f"seq IN ({overtaken})", (), sign="-")
         _relate(sql, f"seq IN ({overtaken})", ())

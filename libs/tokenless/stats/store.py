@@ -18,6 +18,8 @@ BATCH = 1000
 class Store(ABC):
     """Any failure of the database is a `StoreError`."""
 
+    _batch = BATCH
+
     @abstractmethod
     def reading(self) -> AbstractContextManager[Sql]:
         """A transaction that sees one state throughout, and holds up no writer."""
@@ -36,15 +38,15 @@ class Store(ABC):
         count = last = 0
         with self.writing() as sql:
             self._reset(sql)
-            while entries := journal.read(sql, last, BATCH):
+            while entries := journal.read(sql, last, self._batch):
                 self._project(sql, entries)
                 count, last = count + len(entries), entries[-1].seq
         return count
 
     def _append(self, sql: Sql, events: Sequence[Event]) -> int:
         count = 0
-        for start in range(0, len(events), BATCH):
-            if new := journal.unseen(sql, events[start : start + BATCH]):
+        for start in range(0, len(events), self._batch):
+            if new := journal.unseen(sql, events[start : start + self._batch]):
                 names = list(map(series, new))
                 free = {name: iter(journal.reserve(sql, name, n)) for name, n in Counter(names).items() if name}
                 self._project(sql, journal.append(sql, new, (next(free[name]) if name else None for name in names)))

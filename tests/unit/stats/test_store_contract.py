@@ -1,4 +1,4 @@
-"""What every `Store` must do. A new backend joins `new_store`."""
+"""What every `Store` must do. Another backend imports these tests and replaces `new_store`."""
 
 from itertools import count
 
