@@ -71,10 +71,9 @@ def summary(label, command, env):
     return report
 
 
-def copy_for_peer(stats_db, home):
+def copy_for_peer(stats_db, folder):
     """Tokenless's own table, in a file of its own."""
-    folder = home / ".tokenless"
-    folder.mkdir(parents=True)
+    folder.mkdir(mode=0o700)
     with closing(sqlite3.connect(folder / "stats.db")) as peer, peer:
         peer.execute("ATTACH ? AS ours", (str(stats_db),))
         peer.execute(peer.execute("SELECT sql FROM ours.sqlite_master WHERE name = 'stats'").fetchone()[0])
@@ -97,7 +96,9 @@ def main(records, peer, home):
             assert summary("Postgres through the report service", EXECUTABLE, remote) == on_sqlite
     if peer:
         copy_for_peer(stats_db, home / "peer")
-        summary("Tokenless", peer, {"HOME": str(home / "peer")})
+        # Tokenless ignores HOME, and without this variable would open the real home's database.
+        theirs = summary("Tokenless", peer, {"TOKENLESS_DATA_DIR": str(home / "peer")})
+        assert theirs["total"]["records"] == records
 
 
 if __name__ == "__main__":
