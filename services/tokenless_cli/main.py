@@ -1,6 +1,7 @@
 """The entry point. Only the command that was asked for is imported, since an agent waits for every start."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -59,4 +60,5 @@ def main() -> int:
         return 141
     except KeyboardInterrupt:
         return 130
+    gc.freeze()  # spares the interpreter a search for cycles on its way out
     return status

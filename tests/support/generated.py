@@ -16,7 +16,7 @@ def _record(n, rng):
         "score": rng.randrange(10_000) / 100,
         "owner": {"login": f"user{owner}", "url": f"https://example.com/users/user{owner}"},
         "created_at": f"2026-03-{n % 28 + 1:02}T{_clock(n)}Z",
-        "sha": f"{rng.getrandbits(96):024x}",
+        "sha": f"{rng.getrandbits(256):064x}",
     }
 
 

@@ -48,7 +48,7 @@ _DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Parsed JSON has no cycles, and looking for them while millions of values are made would double the time."""
+    """Parsed text has no cycles, and looking for them while millions of values are made would double the time."""
     was_on = gc.isenabled()
     gc.disable()
     try:

@@ -142,3 +142,9 @@ def test_tag_soup_never_loses_the_content_before_it(soup):
 def test_a_page_that_the_converter_takes_for_binary_data_stays_as_it_is():
     page = "<html><body><p>" + "word \x01\x02\x03 " * 200 + "</p></body></html>"
     assert html.draft(Output(page)).text == page
+
+
+@pytest.mark.parametrize("markup", ["</x{}>", " a{}=1"])
+def test_a_page_with_names_without_end_is_left_to_a_cheaper_kind(markup):
+    page = "<html><body><p>Some words to read, and more of them, and yet more.<p "
+    assert html.draft(Output(page + "".join(map(markup.format, range(6_000))) + ">")) is None

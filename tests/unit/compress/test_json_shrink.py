@@ -182,3 +182,11 @@ def test_no_string_outgrows_an_explicit_limit(value, limit, instruction):
     notes = ("omitted", "stands for")
     texts = [text for text, _ in walk(view["v"]) if isinstance(text, str) and not any(note in text for note in notes)]
     assert all(len(text) <= limit for text in texts)
+
+
+def test_a_failure_and_an_outlier_are_found_among_very_many_distinct_values():
+    records = [{"note": f"copied block {n}", "size": n} for n in range(25_000)]
+    records[9_000]["note"], records[17_000]["size"] = "copy failed", 10**9
+    text = shrink(jsontext.loads(jsontext.dumps(records)), "retrieve it").text
+    assert '"copy failed"' in text
+    assert '"copied block 17000"' in text

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable
 from operator import itemgetter
 
-from tokenless.compress import jsontext
 from tokenless.compress.view import ContentType, Draft, Output
 
 CONTENT_TYPE = ContentType.TABULAR
@@ -23,7 +22,6 @@ def recognises(output: Output) -> bool:
     return _layout(output.text) is not None
 
 
-@jsontext.collector_paused()
 def draft(output: Output) -> Draft | None:
     """The table with its quotes, constant columns and usual values said once. Title lines stay as they are."""
     from tokenless.compress.records import text_table

@@ -9,7 +9,7 @@ from tokenless.compress.view import AppliedOperation, ContentType, Draft, Output
 CONTENT_TYPE = ContentType.JSON
 DATA_FILE = False
 
-_OPENING = r'(?m)(?:\A\s*+|^)(?:\{\s*+"|\[\s*+(?:[{\["]|(?:-?[\d.]++|null|true|false)\s*+,))|\A"[{\[]'
+_OPENING = r'(?:\{\s*+"|\[\s*+(?:[{\["]|(?:-?[\d.]++|null|true|false)\s*+,))'
 
 
 def recognises(output: Output) -> bool:
@@ -17,7 +17,6 @@ def recognises(output: Output) -> bool:
     return _span(output.text) is not None and not re.search(r"\}[ \t\r]*+\n++\{", output.text[:200_000])
 
 
-@jsontext.collector_paused()
 def draft(output: Output) -> Draft | None:
     """Objects as `key=value` and arrays of records as tables. Lines around the document stay as they are."""
     start, end = _span(output.text) or (0, len(output.text))
@@ -30,12 +29,13 @@ def draft(output: Output) -> Draft | None:
 
 def _span(text: str) -> tuple[int, int] | None:
     """Where the document would be. Response headers or a warning may precede it, and a status may follow."""
-    opens = re.search(_OPENING, text[:4000])
+    head = text[:4000]
+    opens = re.match(rf'(?=\s*+{_OPENING}|"[{{\[])', head) or re.search(rf"\n(?={_OPENING})", head)
     tail = text[-300:]
     closes = [match.end() for match in re.finditer(r'(?m)[}\]]"?(?=[ \t\r]*+$)', tail)] if opens else []
     if not opens or not closes or text.startswith(("//", "/*")):
         return None
-    start, end = opens.start(), len(text) - len(tail) + closes[-1]
+    start, end = opens.end(), len(text) - len(tail) + closes[-1]
     return (start, end) if 2 * (end - start) > len(text) else None
 
 

@@ -22,7 +22,6 @@ def recognises(output: Output) -> bool:
     return 4 * sum(line.startswith(('{"', "{ ")) for line in lines) >= 3 * sum(map(bool, lines)) or lines[0] == "{"
 
 
-@jsontext.collector_paused()
 def draft(output: Output) -> Draft | None:
     """The records as a table. A line that is not JSON keeps its place, as a record with one field."""
     from tokenless.compress.records.fit import fit

@@ -40,6 +40,8 @@ class _Hit(NamedTuple):
 def recognises(output: Output) -> bool:
     """Whether most lines name a file and quote from it."""
     sample = output.text[:_SAMPLE_CHARS]
+    if sample.count(":") < 2:
+        return False
     asked = bool(_SEARCHES.search(output.command) or _SEARCHES.search(output.tool_name))
     if not asked and len(re.findall(_DIAGNOSTIC, sample)) > sample.count("\n") // 4:
         return False

@@ -91,9 +91,9 @@ def _template_items(lines: list[str], template: mining.Template, shown: set[str]
     if len(indexes) < _MIN_TEMPLATE_LINES:
         yield from (_Item(at, clip_line(lines[at], mining.MAX_LINE_CHARS), 1, severity) for at in indexes)
         return
-    columns = _tally(lines, indexes)
     stamp = entries.stamp_columns(lines[indexes[0]])
-    varying = {at: counts for at, counts in enumerate(columns or ()) if len(counts) > 1 and at not in stamp}
+    columns = _tally(lines, indexes, stamp)
+    varying = {at: counts for at, counts in enumerate(columns or ()) if len(counts) > 1}
     parts = []
     if columns is None:
         parts = mining.split(indexes, lambda at: len(entries.words(lines[at])))
@@ -128,15 +128,17 @@ def _differences(words: list[str], varying: dict[int, Counter[str]], severity: S
     return f": {'; '.join(parts)}" if parts else ""
 
 
-def _tally(lines: list[str], indexes: list[int]) -> list[Counter[str]] | None:
-    """How often each word stands in each column, or None if the lines are not equally long."""
+def _tally(lines: list[str], indexes: list[int], stamp: range) -> list[Counter[str]] | None:
+    """How often each word stands in each column but the time's, or None if the lines are not equally long."""
     columns: list[Counter[str]] = [Counter() for _ in entries.words(lines[indexes[0]])]
     for start in range(0, len(indexes), _CHUNK_LINES):
         rows = [entries.words(lines[at]) for at in indexes[start : start + _CHUNK_LINES]]
         if set(map(len, rows)) != {len(columns)}:
             return None
-        for counts, column in zip(columns, zip(*rows, strict=True), strict=True):
-            counts.update(column)
+        for at, column in enumerate(zip(*rows, strict=True)):
+            if at not in stamp:
+                # Most columns are fixed words, and comparing is far quicker than hashing.
+                columns[at].update({column[0]: len(column)} if column.count(column[0]) == len(column) else column)
     return columns
 
 

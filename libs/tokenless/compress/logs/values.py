@@ -7,7 +7,8 @@ from itertools import accumulate, islice
 from tokenless.compress import signals
 from tokenless.compress.logs.mining import mask
 
-_NUMBER = re.compile(r"(\D*?)((?:(?<!\w)-)?\d{1,15}(?:\.\d+)?)(\D*)")
+_DIGITS = r"\d{1,15}(?:\.\d+)?"
+_NUMBER = re.compile(rf"(\D*?)((?:(?<!\w)-)?{_DIGITS})(\D*)")
 _OPAQUE = re.compile(r"[0-9a-fA-F]{8}|(?=[a-zA-Z]{0,9}\d)[a-zA-Z0-9]{12}")
 _FRAME = re.compile(r"""((?:[\w.-]+=|[A-Za-z]+:(?=\d))?["'(\[]*).*?(["')\],;:]*)""")
 _ADDRESS = re.compile(r"(?<![\d.])(\d{1,3}(?:\.\d{1,3}){3}):\d{5}")
@@ -89,14 +90,16 @@ def _rare(counts: Counter[str], total: int) -> list[str]:
 
 def _numbers(values: Counter[str]) -> dict[str, float]:
     """The number in each value, if all are one number between the same text."""
-    numbers, frames = {}, set()
-    for value in values:
-        match = _NUMBER.fullmatch(value)
-        if not match:
-            return {}
-        numbers[value] = float(match[2])
-        frames.add(match.group(1, 3))
-    return numbers if len(frames) == 1 else {}
+    first = _NUMBER.fullmatch(next(iter(values)))
+    if not first:
+        return {}
+    before, _, after = first.groups()
+    written = "\n".join(values).removeprefix(before).removesuffix(after).split(f"{after}\n{before}")
+    sign = "" if re.search(r"\w$", before) else "-?"
+    whole = len(written) == len(values) and next(reversed(values)).endswith(after)
+    if not whole or not re.fullmatch(rf"(?:{sign}{_DIGITS}\n)++", "\n".join([*written, ""])):
+        return {}
+    return dict(zip(values, map(float, written), strict=True))
 
 
 def _listed(counts: dict[str, int], room: int, severity: signals.Severity, shown: set[str]) -> tuple[list[str], int]:

@@ -13,6 +13,7 @@ from tokenless.compress.view import omitted
 _MAX_CHARS = 16_000_000
 _MAX_NESTING = 300
 """With the uncounted tags between, this stays within the 1,024 levels below which the converter drops text."""
+_MAX_NAMES = 5_000
 _MIN_TEXT_CHARS = 40
 _LINK_SHARE = 0.1
 """How much link addresses may add to the text of a page that is not mainly links."""
@@ -48,16 +49,19 @@ _OPTIONS = ConversionOptions(
 
 
 def is_too_large(html: str) -> bool:
-    """Whether `html` is beyond the parser, which takes time quadratic in the depth."""
+    """Whether `html` is beyond the parser, which takes time quadratic in the depth and in the number of names."""
     if len(html) > _MAX_CHARS:
         return True
+    for long_tag in re.findall(r"<[a-zA-Z][^<>]{10000,}+", html):
+        if len(re.sub(r"\"[^\"]*+\"|'[^']*+'", "", long_tag).split()) > _MAX_NAMES:
+            return True
     opened: Counter[str] = Counter()
     depth = 0
     for closes, tag in _NESTING_TAG.findall(html.lower()):
         step = -min(opened[tag], 1) if closes else 1
         opened[tag] += step
         depth += step
-        if depth > _MAX_NESTING:
+        if depth > _MAX_NESTING or len(opened) > _MAX_NAMES:
             return True
     return False
 
@@ -90,7 +94,9 @@ def as_markdown(html: str, max_chars: int) -> str | None:
 
 def _is_template(html: str, tree: LexborHTMLParser) -> bool:
     """Template syntax in a page's code samples is only its subject."""
-    if not re.search(r"\{[%{]|<\?(?:php|=)|<%|\sth:|\sv-(?:if|for)=|@model", html):
+    if not any(
+        mark in html for mark in ("{%", "{{", "<?php", "<?=", "<%", " th:", "\tth:", "v-if=", "v-for=", "@model")
+    ):
         return False
     prose = tree.clone()
     prose.strip_tags(["pre", "code", "tt", "kbd", "samp", "textarea"], recursive=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, compress, count, islice, repeat
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -15,8 +15,12 @@ _MAX_PER_COLUMN = 200
 _MAX_CATEGORIES = 12
 _MAX_COUNTED = 50
 _MAX_INNER_NAMES = 2_000
+_LONG_COLUMN = 20_000
+"""No view has the room to name more items than this."""
+_SAMPLE = 1_000
 _NAME_CHARS = 200
 _SCANNED_CHARS = 400
+_IN_IDS_AND_TIMES = b"0123456789abcdefABCDEF-:.+TZ "
 _ONES = str.maketrans("0123456789", "1" * 10)
 _NAMING_KEY = r"(?i:(?:^|[._ -])(?:name|title|path|id|key|number|login|slug|sku|email))$|[a-z](?:Name|Id|ID)$"
 _INNER_NAME = r"\[\]\.(?:name|title)$"
@@ -49,6 +53,10 @@ def profile(items: Sequence[Any]) -> Profile:
     oddities: list[list[int]] = []
     naming, categorical = {}, {}
     for name, values, owners, is_field in _columns(_Column("", items, range(len(items))), _MAX_NESTING):
+        if _seldom_repeats(values):
+            failures.append([owners[at] for at in _where(values, _failing(values))])
+            oddities.append([owners[at] for at in _outliers(values, values)])
+            continue
         counts = Counter(values)
         failing = _failing(counts)
         if sum(map(counts.__getitem__, failing)) * 2 <= len(items):  # what most items say is no news
@@ -67,6 +75,14 @@ def profile(items: Sequence[Any]) -> Profile:
     findings = [*sorted(filter(None, failures), key=len), *sorted(filter(None, oddities), key=len)]
     notable = dict.fromkeys(chain((found[0] for found in findings), *findings))
     return Profile(list(notable), {name: naming[name] for name in ranked}, categorical)
+
+
+def _seldom_repeats(values: Sequence[Any]) -> bool:
+    """Whether this is a long column of ids or measurements. Counting them would be most of the work, for nothing."""
+    if len(values) < _LONG_COLUMN:
+        return False
+    sample = values[:: len(values) // _SAMPLE]
+    return 10 * len(set(sample)) > 9 * len(sample)
 
 
 def _by_owner(values: Sequence[Any], owners: Sequence[int], size: int) -> list[list[Any]]:
@@ -125,8 +141,10 @@ def _where(column: Sequence[Any], wanted: set[Any]) -> list[int]:
     return list(islice(compress(count(), map(wanted.__contains__, column)), _MAX_PER_COLUMN))
 
 
-def _failing(counts: Counter[Any]) -> set[str]:
-    texts = [value for value in counts if type(value) is str]
+def _failing(values: Iterable[Any]) -> set[str]:
+    texts = [value for value in values if type(value) is str]
+    if not "".join(texts).encode(errors="replace").translate(None, _IN_IDS_AND_TIMES):
+        return set()
     lines = "\n".join([text[:_SCANNED_CHARS].replace("\n", " ") for text in texts])
     # Thousands of distinct values are often a few templates, which are far quicker to clear.
     templates = set(lines.translate(_ONES).split("\n"))
@@ -147,11 +165,13 @@ def _rare(column: Sequence[Any], counts: Counter[Any]) -> list[list[int]]:
     return [_where(column, {value}) if times * 20 <= len(column) else [column.index(value)] for value, times in ranked]
 
 
-def _outliers(column: Sequence[Any], counts: Counter[Any]) -> list[int]:
-    numbers = sorted([value for value in counts if type(value) is jsontext.Number], key=float)
-    if len(numbers) < _MAX_CATEGORIES:
+def _outliers(column: Sequence[Any], distinct: Iterable[Any]) -> list[int]:
+    written = [value for value in distinct if type(value) is jsontext.Number]
+    if len(written) < _MAX_CATEGORIES:
         return []
-    low, high = float(numbers[len(numbers) // 4]), float(numbers[len(numbers) * 3 // 4])
+    numbers = list(map(float, written))
+    ordered = sorted(numbers)
+    low, high = ordered[len(ordered) // 4], ordered[len(ordered) * 3 // 4]
     reach = 3 * (high - low)
-    ends = numbers[:2] + numbers[-2:]
-    return _where(column, {number for number in ends if not low - reach <= float(number) <= high + reach})
+    far = [number for number in ordered[:2] + ordered[-2:] if not low - reach <= number <= high + reach]
+    return _where(column, {written[numbers.index(number)] for number in far})
