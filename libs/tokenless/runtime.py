@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tokenless.compress import markers, tokens
 from tokenless.compress.engine import Choice, View
+from tokenless.compress.jsontext import collector_paused
 from tokenless.compress.markers import RecoveryMethod
 from tokenless.compress.view import ContentType
 from tokenless.errors import InvalidInputError, NotStashedError, StoreError, TokenlessError
 from tokenless.events.envelope import describe, new_event, safe_id
-from tokenless.protocol.types import Attribution, Disposition, Recoverability
+from tokenless.protocol.types import Attribution, BeforeModelRequest, Disposition, PostToolRequest, Recoverability
 from tokenless.settings import Settings, Warn
 from tokenless.stash import Stash
 from tokenless.stash.sqlite import SqliteStash
@@ -22,6 +23,7 @@ from tokenless.v1.events_pb2 import Event, OriginalRetrieved, OutputCompressed
 
 if TYPE_CHECKING:
     from tokenless.compress.select import Selection
+    from tokenless.suite.compressor import RemoteCompressor
 
 MAX_INPUT_BYTES = 64 * 2**20
 TIME_LIMIT_SECONDS = 10.0
@@ -43,6 +45,8 @@ class Call(NamedTuple):
     content_origin: str = ""
     failed: bool = False
     stash: bool = True
+    request: PostToolRequest | BeforeModelRequest | None = None
+    """The same call in Protocol v2, if a remote compressor may serve it."""
 
 
 class Outcome(NamedTuple):
@@ -90,9 +94,19 @@ def as_text(content: str | bytes) -> str:
 
 
 class Runtime:
-    """Serves calls against one stash and one journal. `interface` names the caller in retrieval events."""
+    """Serves calls against one stash and one journal. `interface` names the caller in retrieval events.
 
-    def __init__(self, settings: Settings, warn: Warn, interface: str, stash: Stash | None = None) -> None:
+    A service gives its own `stash`, and a `record` that stands in for `Ledger.record`.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        warn: Warn,
+        interface: str,
+        stash: Stash | None = None,
+        record: Callable[[Event], None] | None = None,
+    ) -> None:
         self.settings = settings
         self._warn = warn
         self._interface = interface
@@ -100,12 +114,16 @@ class Runtime:
             stash = SqliteStash(settings.stash_db, settings.stash_seconds, settings.stash_bytes)
         self._usable_stash = stash
         self._ledger = Ledger(settings, warn)
+        self._keep_event = record or self._ledger.record
+        self._remote = _remote(settings, warn) if settings.suite.compressor_url else None
 
     def compress(self, call: Call, choose: Chooser) -> Outcome:
         """Choose the view of `call`, stash what it stands for, and record the call whatever comes of it."""
         data = call.content if isinstance(call.content, bytes) else call.content.encode(errors="surrogatepass")
         require_size(len(data))
         event = self._event(call.attribution)
+        if self._remote and self.settings.compression and (served := self._remote.compress(call, event)):
+            return served
         fact = event.output_compressed
         fact.before.CopyFrom(describe(data))
         outcome = self._decide(call, choose, fact.before.key)
@@ -126,14 +144,18 @@ class Runtime:
         fact.CopyFrom(OriginalRetrieved(key=key, outcome="error", source=self._interface))
         try:
             payload = self._stash.get(key)
+        except (NotStashedError, StoreError) as error:
+            if self._remote:
+                return self._retrieve_remotely(self._remote, key, selection, event, error)
+            fact.outcome = "miss" if isinstance(error, NotStashedError) else "error"
+            self._record(event)
+            raise
+        try:
             if selection and any(part is not None for part in selection):
                 payload = _select(payload, selection)
             fact.outcome, fact.tokenizer_id = "hit", tokens.BYTES_ID
             fact.payload_tokens = tokens.estimate_bytes(len(payload))
             return payload
-        except NotStashedError:
-            fact.outcome = "miss"
-            raise
         finally:
             self._record(event)
 
@@ -152,6 +174,18 @@ class Runtime:
         if self._usable_stash is None:
             raise StoreError("there is no stash without a usable data directory")
         return self._usable_stash
+
+    def _retrieve_remotely(
+        self, remote: "RemoteCompressor", key: str, selection: "Selection | None", event: Event, here: TokenlessError
+    ) -> bytes:
+        """The compressor books whatever it answers."""
+        try:
+            return remote.retrieve(key, selection, event)
+        except NotStashedError as there:
+            raise (here if str(there) == str(here) else type(here)(f"{here}; at the compressor: {there}")) from None
+        except StoreError as error:
+            self._record(event)
+            raise StoreError(f"{key} is not to be had here, and the remote compressor failed: {error}") from None
 
     def _decide(self, call: Call, choose: Chooser, key: str) -> Outcome:
         """The boundary around compression: whatever goes wrong in there, the original goes through."""
@@ -227,11 +261,17 @@ class Runtime:
 
     def _record(self, event: Event) -> bool:
         try:
-            self._ledger.record(event)
+            self._keep_event(event)
         except StoreError as error:
             self._warn(f"cannot record this call, so nothing is shortened: {error}")
             return False
         return True
+
+
+def _remote(settings: Settings, warn: Warn) -> "RemoteCompressor":
+    from tokenless.suite.compressor import RemoteCompressor
+
+    return RemoteCompressor(settings, warn)
 
 
 def _in_time(choose: Chooser, text: str, instruction: str) -> Choice:
@@ -241,7 +281,7 @@ def _in_time(choose: Chooser, text: str, instruction: str) -> Choice:
         return choose(text, instruction)
     from tokenless.deadline import within
 
-    return within(TIME_LIMIT_SECONDS, lambda: choose(text, instruction))
+    return within(TIME_LIMIT_SECONDS, lambda: collector_paused()(choose)(text, instruction))
 
 
 def _cause(error: Exception) -> str:

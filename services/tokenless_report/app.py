@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
@@ -94,7 +95,18 @@ def create(store: Store, guard: Callable[..., object]) -> FastAPI:
 
     app = web.application("report")
     app.include_router(routes)
+    app.openapi = partial(_document, app.openapi)  # type: ignore[method-assign]
     return app
+
+
+def _document(generate: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """The schemas are the SDK's types, which have None for a key that a report leaves out."""
+    document = generate()
+    for schema in document["components"]["schemas"].values():
+        for name, field in schema.get("properties", {}).items():
+            if name in schema.get("required", ()) and {"type": "null"} in field.get("anyOf", [field]):
+                schema["required"].remove(name)
+    return document
 
 
 def _time_ns(time: datetime | None) -> int | None:

@@ -11,7 +11,7 @@ from tokenless.errors import InvalidInputError
 from tokenless.stats.postgres import PostgresStore
 from tokenless.stats.queries import Query
 from tokenless.stats.reports import Filter
-from tokenless.suite import bus, telemetry
+from tokenless.suite import bus, http, telemetry
 from tokenless.v1.calls_pb2 import ReportRequest, ReportResponse
 from tokenless_report import app
 from tokenless_service import calls, web
@@ -20,7 +20,7 @@ from tokenless_service.shell import Service
 
 async def serve(service: Service) -> None:
     """Answer on HTTP, and on NATS too whenever it is there."""
-    readers = {web.digest(service.suite.require("report_token")): "reader"}
+    readers = {http.digest(service.suite.require("report_token")): "reader"}
     with closing(PostgresStore(service.suite.require("postgres_url"))) as store:
 
         async def answer(message: Msg) -> bytes:

@@ -1,6 +1,5 @@
 """What the HTTP interfaces share: bearer tokens, and errors as JSON. The base install is enough for it."""
 
-import hashlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,6 +13,7 @@ from pydantic import BaseModel
 from tokenless import __version__
 from tokenless.errors import InvalidInputError, StoreError, TokenlessError
 from tokenless.suite.failures import describe
+from tokenless.suite.http import digest
 
 _BEARER = HTTPBearer(auto_error=False)
 
@@ -49,11 +49,6 @@ def application(name: str) -> FastAPI:
         return await refuse(request, InvalidInputError("; ".join(causes)))
 
     return app
-
-
-def digest(token: str) -> str:
-    """What a server keeps of a token. Looking this up, not the token, also gives away nothing by its timing."""
-    return hashlib.sha256(token.encode()).hexdigest()
 
 
 def read_hosts(path: str) -> dict[str, str]:

@@ -4,17 +4,8 @@ import sqlite3
 import pytest
 
 from support.cli import VECTORS
-from tokenless.errors import NotStashedError, StoreError
+from support.stash_contract import DAY, Clock, StashContract
 from tokenless.stash.sqlite import SqliteStash
-
-DAY = 86_400
-
-
-class Clock:
-    now = 1_700_000_000
-
-    def __call__(self):
-        return self.now
 
 
 @pytest.fixture
@@ -38,16 +29,8 @@ def on_disk(folder):
     return b"".join(file.read_bytes() for file in folder.iterdir())
 
 
-def test_fault_11_use_renews_an_entry_and_expiry_is_named(stash, clock):
-    stash.put({"a": b"text"})
-    for _ in range(3):
-        clock.now += 6 * DAY
-        assert stash.get("a") == b"text"
-    clock.now += 8 * DAY
-    with pytest.raises(NotStashedError, match="expired on 2023-12-09"):
-        stash.get("a")
-    with pytest.raises(NotStashedError, match="never stored"):
-        stash.get("b")
+class TestContract(StashContract):
+    pass
 
 
 def test_expired_text_leaves_the_file(stash, clock, folder):
@@ -56,15 +39,6 @@ def test_expired_text_leaves_the_file(stash, clock, folder):
     stash.put({"b": b"other"})
     stash.close()
     assert b"hunter2-fake" not in on_disk(folder)
-
-
-def test_a_full_stash_refuses_and_evicts_nothing(stash, clock):
-    stash.put({"a": b"x" * 60})
-    with pytest.raises(StoreError, match="full"):
-        stash.put({"b": b"y" * 30, "c": b"z" * 30})
-    assert stash.put({"a": b"x" * 60}) == 1
-    clock.now += 8 * DAY
-    assert stash.put({"b": b"y" * 30, "c": b"z" * 30}) == 2
 
 
 def test_clear_erases_the_bytes(stash, folder):

@@ -38,15 +38,20 @@ RETRIEVE_TOOL = "tokenless_retrieve"
 def answer(runtime: Runtime, data: bytes) -> bytes:
     """Answer one JSON envelope with another."""
     request = wire.decode_request(data)
+    return wire.encode_response(request, perform(runtime, request))
+
+
+def perform(runtime: Runtime, request: wire.Request) -> tuple[Any, ...]:
+    """The response to a request that came over a wire."""
     match request:
         case BeforeModelRequest():
-            return wire.encode_response(request, before_model(runtime, request, jsontext.loads))
+            return before_model(runtime, request, jsontext.loads)
         case PreToolRequest():
-            return wire.encode_response(request, pre_tool(runtime, request))
+            return pre_tool(runtime, request)
         case PostToolRequest():
-            return wire.encode_response(request, post_tool(runtime, request))
+            return post_tool(runtime, request)
         case RetrieveRequest():
-            return wire.encode_response(request, retrieve(runtime, request))
+            return retrieve(runtime, request)
 
 
 def before_model(
@@ -57,7 +62,8 @@ def before_model(
 
     tools, recovery = request.tools, request.capabilities.recovery
     if request.capabilities.replace_tools and recovery.kind == "tool":
-        call = Call("compress-schema", jsontext.dumps(tools), request.attribution, recovery)
+        tools_alone = request._replace(visible_context=None)
+        call = Call("compress-schema", jsontext.dumps(tools), request.attribution, recovery, request=tools_alone)
         if view := runtime.compress(call, choose_schemas).emitted:
             tools = parse(view)
     texts = _strings([request.visible_context, tools])
@@ -119,6 +125,7 @@ def view_result(runtime: Runtime, request: PostToolRequest, content: str | bytes
         tool_name=request.tool_name,
         content_origin=request.content_origin,
         failed=request.status == ToolResultStatus.ERROR,
+        request=request,
     )
     return runtime.compress(call, lambda text, instruction: _choose(runtime, request, text, instruction))
 

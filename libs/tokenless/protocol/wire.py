@@ -24,28 +24,41 @@ _EXPECTED = {str: "a string", bool: "true or false", list: "an array", dict: "an
 
 
 def decode_request(data: bytes) -> Request:
-    """Read one envelope. Bytes that are not UTF-8 are kept, so that odd content can still be passed through."""
+    """Read one envelope."""
+    return read_envelope(parse(data, "the envelope"))
+
+
+def parse(data: bytes, where: str) -> Any:
+    """Read JSON. Bytes that are not UTF-8 are kept, so that odd content can still be passed through."""
     try:
-        envelope = jsontext.loads(data.decode("utf-8-sig", "surrogateescape"))
+        return jsontext.loads(data.decode("utf-8-sig", "surrogateescape"))
     except RecursionError:
-        raise _malformed("the envelope", "it nests too deep") from None
+        raise _malformed(where, "it nests too deep") from None
     except ValueError as error:
-        raise _malformed("the envelope", str(error)) from None
+        raise _malformed(where, str(error)) from None
+
+
+def read_envelope(envelope: Any) -> Request:
+    """Check a parsed envelope, and make its request."""
     version = _expect(dict, envelope, "the envelope").get("protocol_version")
     if version is not None and _whole_number(version, "protocol_version") != VERSION:
         raise InvalidInputError(f"unsupported protocol_version {version} (supported: {VERSION})")
     _check_fields(envelope, _ENVELOPE, _ENVELOPE, "the envelope")
     _whole_number(version, "protocol_version")
-    operation = _one_of(OPERATIONS, envelope["operation"], "operation")
+    kind = OPERATIONS[_one_of(OPERATIONS, envelope["operation"], "operation")]
     attribution = _record(Attribution, envelope["attribution"], "attribution")
-    request: Request = _record(OPERATIONS[operation], envelope["input"], "input", attribution=attribution)
+    request: Request = _record(kind, envelope["input"], "input", attribution=attribution)
     return request
+
+
+def operation(request: Request) -> str:
+    """The name of the operation that `request` asks for."""
+    return next(name for name, kind in OPERATIONS.items() if isinstance(request, kind))
 
 
 def encode_response(request: Request, response: tuple[Any, ...]) -> bytes:
     """Write the envelope that answers `request`, as one line."""
-    operation = next(name for name, kind in OPERATIONS.items() if isinstance(request, kind))
-    envelope = dict(zip(_ENVELOPE, (VERSION, operation, _fields(request.attribution)), strict=False))
+    envelope = dict(zip(_ENVELOPE, (VERSION, operation(request), _fields(request.attribution)), strict=False))
     # The escape that Python writes for a lone surrogate is also JSON's.
     return (jsontext.dumps(envelope | {"result": _fields(response)}) + "\n").encode(errors="backslashreplace")
 

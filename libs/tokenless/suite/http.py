@@ -1,5 +1,6 @@
 """Calls a service over HTTP, on the standard library alone: a command's start-up is most of its time."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from contextlib import closing
@@ -8,6 +9,8 @@ from urllib.parse import urlsplit
 
 from tokenless.errors import StoreError, TokenlessError
 from tokenless.suite import failures
+
+DIGEST_HEADER = "tokenless-token-digest"
 
 _CONNECTIONS: dict[str, type[HTTPConnection]] = {"http": HTTPConnection, "https": HTTPSConnection}
 
@@ -37,6 +40,11 @@ def call(
     if response.status != 200:
         raise _failure(where, response.status, answer)
     return answer
+
+
+def digest(token: str) -> str:
+    """What a server keeps of a token. Looking this up, not the token, also gives away nothing by its timing."""
+    return hashlib.sha256(token.encode(errors="surrogateescape")).hexdigest()
 
 
 def _failure(where: str, status: int, answer: bytes) -> TokenlessError:

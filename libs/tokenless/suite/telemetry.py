@@ -47,6 +47,7 @@ def span(
     parent: Mapping[str, str] | None = None,
     links: Iterable[Mapping[str, str]] = (),
     attributes: Mapping[str, str | int] | None = None,
+    start: int | None = None,
 ) -> Iterator[Span]:
     """The current span for a block. `parent` and each of `links` are headers with a `traceparent`, valid or not."""
     linked = (trace.get_current_span(_context(link)).get_span_context() for link in links)
@@ -56,6 +57,7 @@ def span(
         kind,
         attributes,
         [Link(context) for context in linked if context.is_valid],
+        start,
         record_exception=False,  # its message may quote tool output
         set_status_on_exception=False,
     ) as current:

@@ -1,0 +1,89 @@
+"""`tokenless service compressor`."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, closing, suppress
+from functools import partial
+from pathlib import Path
+
+from nats.aio.msg import Msg
+
+from tokenless.errors import InvalidInputError, StoreError, TokenlessError
+from tokenless.events import replicas
+from tokenless.events.relay import Relay
+from tokenless.settings import Settings, Switch
+from tokenless.stash import postgres
+from tokenless.suite import bus, http
+from tokenless.suite.postgres import Postgres
+from tokenless.v1.calls_pb2 import CompressResponse
+from tokenless_compressor import app
+from tokenless_compressor.lanes import Lanes
+from tokenless_compressor.worker import Job
+from tokenless_service import calls, web
+from tokenless_service.shell import Service, log
+
+_SWEEP_SECONDS = 60
+_LAST_RELAY_SECONDS = 3
+
+
+async def serve(service: Service) -> None:
+    """Answer on NATS and HTTP, and relay the events of those calls."""
+    bus.host_of(service.suite.require("nats_url"))
+    if (volume := service.settings.data_dir) is None:
+        raise InvalidInputError("the compressor needs a usable TOKENLESS_DATA_DIR for its journal")
+    hosts = partial(web.read_hosts, service.suite.hosts_file) if service.suite.hosts_file else dict[str, str]
+    hosts()
+    with (
+        closing(postgres.database(service.suite.require("postgres_url"))) as tables,
+        replicas.claim(volume) as folder,
+        closing(Lanes(_for_workers(service.settings, folder))) as lanes,
+    ):
+        await asyncio.gather(asyncio.to_thread(tables.migrate), lanes.warm())
+        async with _relaying(service, folder):
+            on_nats = calls.answering(service, bus.COMPRESS, partial(_answer, lanes, hosts), CompressResponse)
+            await service.run(on_nats, _sweep(service, tables), app=app.create(lanes, hosts))
+
+
+def _for_workers(settings: Settings, folder: Path) -> Settings:
+    """The journal is only an outbox, and no call is passed on to another compressor."""
+    suite = settings.suite._replace(compressor_url="")
+    return settings._replace(stats_db=folder / "stats.db", stats=Switch(False), suite=suite)
+
+
+async def _answer(lanes: Lanes, hosts: Callable[[], Mapping[str, str]], message: Msg) -> bytes:
+    host, headers = message.subject.rpartition(".")[2], message.headers or {}
+    # This caller will retrieve over HTTP, so a marker stashed under any other name could not be redeemed.
+    if (digest := headers.get(http.DIGEST_HEADER)) and hosts().get(digest) != host:
+        raise TokenlessError("the caller's token is not that of its NATS user")
+    return await lanes.serve(Job(host, message.data, is_protobuf=True, trace=app.trace_headers(headers)))
+
+
+@asynccontextmanager
+async def _relaying(service: Service, folder: Path) -> AsyncIterator[None]:
+    """Relay for the whole block and a moment more, so that the events of the last requests go out too."""
+    drained, url = asyncio.Event(), service.suite.nats_url
+
+    async def relay() -> None:
+        async with await bus.connect(url, service.suite.nats_ca, log.warning) as client:
+            with closing(Relay(client, bus.host_of(url), folder / "stats.db", log.warning)) as own:
+                adopted = replicas.adopt(client, bus.host_of(url), folder.parent, log.warning, service.stopping)
+                await asyncio.gather(own.run(drained), adopted)
+
+    task = asyncio.create_task(relay())
+    task.add_done_callback(lambda _: service.stopping.set())
+    try:
+        yield
+    finally:
+        drained.set()
+        with suppress(*bus.FAILURES):  # what is left waits in the journal
+            await asyncio.wait_for(task, _LAST_RELAY_SECONDS)
+
+
+async def _sweep(service: Service, tables: Postgres) -> None:
+    while not service.stopping.is_set():
+        try:
+            await asyncio.to_thread(postgres.sweep, tables, int(time.time()))
+        except StoreError as error:
+            log.warning("expired text is not yet deleted: %s", error)
+        await service.pause(_SWEEP_SECONDS)
