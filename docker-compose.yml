@@ -104,6 +104,8 @@ services:
       TOKENLESS_NATS_URL: nats://compressor:${NATS_COMPRESSOR_PASSWORD}@${NATS_ADDRESS:-nats}
       TOKENLESS_POSTGRES_URL: postgresql://tokenless_compressor:${POSTGRES_COMPRESSOR_PASSWORD}@${POSTGRES_ADDRESS:-postgres/tokenless}
       TOKENLESS_HOSTS_FILE: /tokens/hosts
+      TOKENLESS_STASH_MAX_MB: ${STASH_MAX_MB:-}
+      TOKENLESS_STASH_TTL_HOURS: ${STASH_TTL_HOURS:-}
     volumes:
       - *ca
       - ./var/secrets/tokens:/tokens:ro,z

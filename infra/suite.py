@@ -4,11 +4,12 @@ import json
 import os
 import re
 import secrets
+import shutil
 import subprocess
 import sys
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 import access
 
@@ -26,12 +27,14 @@ def credentials() -> None:
     SECRETS.mkdir(0o700, parents=True, exist_ok=True)
     for folder in ("ca", "nats", "tls", "tokens"):
         (SECRETS / folder).mkdir(exist_ok=True)
+    for certificate in SECRETS.glob("*/*.pem"):
+        certificate.chmod(0o644)
     if not HOSTS.exists():
         HOSTS.mkdir()
         _new_host(FIRST_HOST)
-    env = _complete_env()
+    _complete_env()
     hosts = {path.stem: json.loads(path.read_text()) for path in sorted(HOSTS.glob("*.json"))}
-    passwords = {user: env[f"NATS_{user.upper()}_PASSWORD"] for user in access.USERS}
+    passwords = {user: _setting(f"NATS_{user.upper()}_PASSWORD") for user in access.USERS}
     passwords |= {name: host["password"] for name, host in hosts.items()}
     _replace(SECRETS / "nats/users.conf", access.nats_users(passwords))
     digests = (f"{name} {sha256(host['token'].encode()).hexdigest()}\n" for name, host in hosts.items())
@@ -40,13 +43,18 @@ def credentials() -> None:
 
 def up() -> None:
     """Build and start the stack, wait until it is healthy, and say how to reach it."""
+    if not shutil.which("docker"):
+        sys.exit("Docker is not installed; docs/suite.md says how to run the services without it")
     credentials()
     if _setting("TLS") not in ("", "1"):
         sys.exit("TLS must be 1, or empty for none")
+    needed = ("tls/cert.pem", "tls/key.pem", "ca/ca.pem") if _setting("TLS") else ()
+    if missing := [name for name in needed if not (SECRETS / name).exists()]:
+        sys.exit(f"TLS needs {SECRETS / missing[0]}")
     log = _create_sls_file()
     _compose("build")
+    _reload_nats()  # first, or a service with a new password would never become healthy
     _compose("up", "--detach", "--wait", "--wait-timeout", "300", "--remove-orphans")
-    _reload_nats()
     print(f"# The suite is up. SLS lines go to {log}")
     print("# To read reports:")
     print(f"export TOKENLESS_REPORT_URL={_http_url('REPORT_PORT', '8081')}")
@@ -117,7 +125,7 @@ def _create_sls_file() -> Path:
     return log
 
 
-def _complete_env() -> dict[str, str]:
+def _complete_env() -> None:
     wanted = {
         "COMPOSE_PROFILES": "nats,postgres",
         "SLS_GROUP": str(os.getegid() or SERVICE_GROUP),
@@ -131,7 +139,8 @@ def _complete_env() -> dict[str, str]:
     if missing := [f"\n{name}={value}" for name, value in wanted.items() if name not in known]:
         with ENV.open("a") as file:
             print(*missing, sep="", file=file)
-    return _read_env() | os.environ
+    if empty := [name for name in wanted if name != "COMPOSE_PROFILES" and not _setting(name)]:
+        sys.exit(f"{empty[0]} is empty; delete its line from .env to have it made")
 
 
 def _read_env() -> dict[str, str]:
@@ -157,12 +166,14 @@ def _replace(path: Path, text: str) -> None:
 
 
 def _reload_nats() -> None:
-    if "nats" in _compose("ps", "--services", "--status", "running", stdout=subprocess.PIPE).split():
+    if _setting("NATS_ADDRESS") or not shutil.which("docker"):
+        print(f"Give {SECRETS}/nats/users.conf to your NATS servers, and reload them.", file=sys.stderr)
+    elif "nats" in _compose("ps", "--services", "--status", "running", stdout=subprocess.PIPE).split():
         # `compose kill` would mark the container as stopped by hand, and it would no longer be restarted.
         _compose("exec", "-T", "nats", "sh", "-c", "kill -HUP 1")
 
 
-def _compose(*arguments: str, stdout: Any = sys.stderr) -> str:
+def _compose(*arguments: str, stdout: IO[str] | int = sys.stderr) -> str:
     """Its messages go to stderr, so that our stdout is a file of variables."""
     done = subprocess.run(["docker", "compose", *arguments], stdin=subprocess.DEVNULL, stdout=stdout, text=True)
     if done.returncode:
