@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 PROTOC = $(BIN)/python -m grpc_tools.protoc -I proto --python_out=$(1) --pyi_out=$(1) proto/tokenless/v1/*.proto
 
-.PHONY: install up down add-host remove-host demo test chaos lint proto docs lock
+.PHONY: install up down add-host remove-host demo test chaos bench lint proto docs lock
 
 install: $(INSTALLED)
 
@@ -35,6 +35,13 @@ test: $(INSTALLED)-dev
 chaos: $(INSTALLED)-dev
 	@docker info >/dev/null
 	@CHAOS_EVENTS=100000 sh tests/run.sh $(VENV) --quiet --capture no tests/compose/test_chaos.py
+
+bench: export PYTHONPATH := tests
+bench: $(INSTALLED)-dev
+	$(BIN)/python tests/bench/reference.py $(REFERENCE)
+	$(BIN)/python tests/bench/stats.py
+	$(BIN)/python tests/bench/with_service.py $(BENCH)
+	$(BIN)/python tests/bench/events.py
 
 lint: $(INSTALLED)-dev
 	$(BIN)/ruff check .

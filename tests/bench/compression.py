@@ -141,8 +141,8 @@ def main(args, folder, pool):
     everyone = entrants(args, warm_up)
     if args.corpus:
         requests = pool.submit(write_corpus, folder, args.corpus).result()
-        busy = [*warm_up, *(write("prose", 900_000, seed) for seed in range(12))]
-        runners = {"SDK, after 10 MB of other text": partial(contenders.library, sys.executable, "sdk", busy)}
+        busy = [*warm_up, *(write("log", 900_000, seed) for seed in range(12))]
+        runners = {"SDK, after 10 MB of other output": partial(contenders.library, sys.executable, "sdk", busy)}
         header(f"Corpus of {len(requests)} cases", "Time in all, and memory")
         for name, contender in (runners | everyone).items():
             row(name, cell(contender, requests, sum))

@@ -1,7 +1,8 @@
 """What a compiler, linter, type checker or installer printed."""
 
+from tokenless.compress import runs
 from tokenless.compress.runs import shapes
-from tokenless.compress.view import ContentType, Draft, Output
+from tokenless.compress.view import ContentType, Output
 
 CONTENT_TYPE = ContentType.BUILD_LOG
 DATA_FILE = True
@@ -18,8 +19,4 @@ def recognises(output: Output) -> bool:
     return diagnostics + progress >= 3 and 5 * diagnostics + progress >= len(lines) / 6
 
 
-def draft(output: Output) -> Draft | None:
-    """The view that test runs, builds and crashes share."""
-    from tokenless.compress.runs import pipeline
-
-    return pipeline.draft(output)
+draft = runs.draft

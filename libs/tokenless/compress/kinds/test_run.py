@@ -1,7 +1,8 @@
 """What a test runner printed, whether or not it finished."""
 
+from tokenless.compress import runs
 from tokenless.compress.runs import shapes
-from tokenless.compress.view import ContentType, Draft, Output
+from tokenless.compress.view import ContentType, Output
 
 CONTENT_TYPE = ContentType.BUILD_LOG
 DATA_FILE = True
@@ -16,8 +17,4 @@ def recognises(output: Output) -> bool:
     return results >= max(3, len(lines) / 4)
 
 
-def draft(output: Output) -> Draft | None:
-    """The view that test runs, builds and crashes share."""
-    from tokenless.compress.runs import pipeline
-
-    return pipeline.draft(output)
+draft = runs.draft

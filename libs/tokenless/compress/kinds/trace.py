@@ -1,8 +1,9 @@
 """A crash and its stack."""
 
+from tokenless.compress import runs
 from tokenless.compress.frames import FRAME
 from tokenless.compress.runs import shapes
-from tokenless.compress.view import ContentType, Draft, Output
+from tokenless.compress.view import ContentType, Output
 
 CONTENT_TYPE = ContentType.STACK_TRACE
 DATA_FILE = True
@@ -14,8 +15,4 @@ def recognises(output: Output) -> bool:
     return shapes.count(lines, FRAME) >= max(3, len(lines) / 8)
 
 
-def draft(output: Output) -> Draft | None:
-    """The view that test runs, builds and crashes share."""
-    from tokenless.compress.runs import pipeline
-
-    return pipeline.draft(output)
+draft = runs.draft

@@ -68,10 +68,8 @@ def _are_events(sample: list[dict[str, Any]], keys: dict[str, str], stream: bool
 
 def notable(items: list[Any], spell: summary.Spell, names: Sequence[str]) -> Sample:
     """Failures, rare values and outliers, with counts per value. `names` are those of the columns of flat rows."""
-    # Counting is most of the work, and ids and measurements, which never repeat, have nothing to count.
-    counted = [at for at in range(len(names)) if not _is_unique([row[at] for row in items[:_SAMPLE]])] or [0]
-    found = profile([[row[at] for at in counted] for row in items] if names else items)
-    labels = {f"[{position}]": notation.key(names[at]) for position, at in enumerate(counted) if names}
+    found = profile(items)
+    labels = {f"[{at}]": notation.key(name) for at, name in enumerate(names)}
     notes = [
         summary.tally((labels.get(name, name),), values, spell)
         for name, values in found.categorical.items()
@@ -86,10 +84,6 @@ def notable(items: list[Any], spell: summary.Spell, names: Sequence[str]) -> Sam
                 notes.append(f"{name} in all rows: {spell(values[low])} to {spell(values[high])}")
                 extremes += [low, high]
     return Sample([*found.notable[:8], *extremes, *found.notable[8:]], notes[: 2 * _MAX_DESCRIBED])
-
-
-def _is_unique(cells: list[str]) -> bool:
-    return len(cells) == _SAMPLE and 10 * len(set(cells)) > 9 * len(cells) and " " not in "".join(cells)
 
 
 def _measures(items: list[Any], names: Sequence[str]) -> Iterator[tuple[str, list[Any]]]:
