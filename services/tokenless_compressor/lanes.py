@@ -25,9 +25,9 @@ _CALLS = Counter("tokenless_compressor_calls", "Calls that were booked", ["opera
 
 
 class _Lane:
-    def __init__(self, name: str, settings: Settings, workers: int, niceness: int) -> None:
+    def __init__(self, name: str, settings: Settings, workers: int) -> None:
         self._new_pool = partial(
-            ProcessPoolExecutor, workers, multiprocessing.get_context("spawn"), worker.start, (settings, niceness)
+            ProcessPoolExecutor, workers, multiprocessing.get_context("spawn"), worker.start, (settings,)
         )
         self.pool = self._new_pool()
         self._workers = workers
@@ -54,11 +54,11 @@ class _Lane:
 
 
 class Lanes:
-    """Large requests have workers of their own, at a lower priority, so that no small one waits for them."""
+    """Large requests have workers of their own, so that no small one waits for them."""
 
     def __init__(self, settings: Settings) -> None:
-        self._small = _Lane("small", settings, workers=min(max(os.cpu_count() or 0, 2), 4), niceness=0)
-        self._large = _Lane("large", settings, workers=2, niceness=5)
+        self._small = _Lane("small", settings, workers=min(max(os.cpu_count() or 0, 2), 4))
+        self._large = _Lane("large", settings, workers=2)
 
     async def warm(self) -> None:
         """Start the workers for small requests, which could not wait for that. The others start when needed."""

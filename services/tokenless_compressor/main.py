@@ -11,7 +11,7 @@ from nats.aio.msg import Msg
 
 from tokenless.errors import InvalidInputError, StoreError, TokenlessError
 from tokenless.events import replicas
-from tokenless.events.relay import Relay
+from tokenless.events.relay import Relay, pause
 from tokenless.settings import Settings, Switch
 from tokenless.stash import postgres
 from tokenless.suite import bus, http
@@ -86,4 +86,4 @@ async def _sweep(service: Service, tables: Postgres) -> None:
             await asyncio.to_thread(postgres.sweep, tables, int(time.time()))
         except StoreError as error:
             log.warning("expired text is not yet deleted: %s", error)
-        await service.pause(_SWEEP_SECONDS)
+        await pause(service.stopping, _SWEEP_SECONDS)

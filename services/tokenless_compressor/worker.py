@@ -107,7 +107,7 @@ class Worker:
 _worker: Worker
 
 
-def start(settings: Settings, niceness: int) -> None:
+def start(settings: Settings) -> None:
     """Make this process a worker."""
     global _worker
     os.setpgid(0, 0)  # Ctrl-C goes to the whole group, and the parent needs its workers to drain
@@ -115,7 +115,6 @@ def start(settings: Settings, niceness: int) -> None:
     logs.configure("compressor")
     _worker = Worker(settings)
     tokens.count(engine.classify(Output("The vocabulary and the kinds load on first use.")))
-    os.nice(niceness)
 
 
 def serve(job: Job) -> Done:

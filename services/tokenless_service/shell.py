@@ -5,7 +5,7 @@ import logging
 import signal
 import socket
 from collections.abc import Callable, Coroutine, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import uvicorn
@@ -62,11 +62,6 @@ class Service:
         for task in finished:
             task.result()
 
-    async def pause(self, seconds: float) -> None:
-        """Sleep, but not past a signal to stop."""
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.stopping.wait(), seconds)
-
     async def unless_stopped(self, work: Coroutine[Any, Any, T]) -> T | None:
         """What `work` returns, or None if a signal to stop comes first, which cancels it."""
         task, stop = asyncio.create_task(work), asyncio.create_task(self.stopping.wait())
@@ -93,9 +88,14 @@ class Service:
     def _listen(self) -> socket.socket:
         host, port = self.suite.http_bind or "127.0.0.1", self.suite.http_port or PORTS[self.name]
         try:
-            return socket.create_server((host, int(port)), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+            listener = socket.create_server(
+                (host, int(port)), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+            )
         except (OSError, ValueError, OverflowError) as error:
             raise TokenlessError(f"cannot listen on {host}:{port} (TOKENLESS_HTTP_BIND, _PORT): {error}") from None
+        # asyncio does this only for sockets that it made. Without it a reply's body waits 40 ms behind its headers.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
 
     def _with_probes(self, app: FastAPI | None) -> FastAPI:
         app = app or web.application(self.name)

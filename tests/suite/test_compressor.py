@@ -297,7 +297,8 @@ def test_a_killed_replica_leaves_no_worker_and_a_survivor_relays_its_journal(sta
         env = host(stack) | {"TOKENLESS_COMPRESSOR_URL": doomed.url}
         assert tokenless("filter", "--session-id", "orphan", stdin=PYTEST_FAILURE, env=env).err == ""
         assert (over_http(doomed, "/healthz")[0], recorded(stack, "orphan")) == (503, [])
-        assert (children := workers(doomed))
+        children = workers(doomed)
+    assert children
     eventually(lambda: not any(map(is_worker, children)))
     eventually(lambda: recorded(stack, "orphan"))
 
