@@ -59,10 +59,11 @@ def spans(monkeypatch):
 
 
 def caught_up(*services):
-    """Waits until the stream holds nothing."""
+    """Waits until both consumers have acknowledged everything."""
 
     async def waiting(client):
-        return (await client.jetstream().stream_info(bus.STREAM)).state.messages
+        consumers = await client.jetstream().consumers_info(bus.STREAM)
+        return sum(each.num_pending + each.num_ack_pending for each in consumers)
 
     eventually(lambda: on_bus(os.environ["TOKENLESS_NATS_URL"], waiting) == 0, timeout=60)
     for service in services:

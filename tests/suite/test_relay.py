@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 import pytest
+from prometheus_client import REGISTRY
 
 from support.cli import tokenless
 from support.events import compressed, connect, query, record, stats_db, unexpected
@@ -121,6 +122,7 @@ def test_events_wait_when_the_stream_is_missing_or_full(nats_url, monkeypatch, m
     record(compressed(9, 3))
     result = tokenless("relay", "--once")
     assert (result.status, cause in result.err, backlog()) == (1, True, 1), result.err
+    assert REGISTRY.get_sample_value("tokenless_outbox_depth", {"journal": ".tokenless"}) == 1
 
 
 @pytest.mark.parametrize(

@@ -14,10 +14,8 @@ from tokenless.stats.store import Store
 from tokenless.suite.postgres import Connection, Postgres
 
 # A batch touches a few rows of tables that grow faster than their statistics. Left to guess, the planner scans them.
-_BY_INDEX = "; ".join(
-    f"SET LOCAL {name} = off"
-    for name in ("enable_seqscan", "enable_bitmapscan", "enable_hashjoin", "enable_mergejoin", "enable_material", "jit")
-)
+_AVOIDED = ("seqscan", "bitmapscan", "hashjoin", "mergejoin", "material", "sort")
+_BY_INDEX = "".join(f"SET LOCAL enable_{plan} = off; " for plan in _AVOIDED) + "SET LOCAL jit = off"
 
 
 class _Sql:

@@ -121,7 +121,10 @@ SELECT (
     ORDER BY other.time_ns, other.event_id LIMIT 1
 ) FROM calls WHERE seq BETWEEN ? AND ?
 UNION
-SELECT other.seq FROM (SELECT session_id, before_link, time_ns FROM calls WHERE seq BETWEEN ? AND ? AND cut = 1) AS new
+SELECT other.seq FROM (
+    SELECT session_id, before_link, min(time_ns) AS time_ns FROM calls WHERE seq BETWEEN ? AND ? AND cut = 1
+    GROUP BY session_id, before_link
+) AS new
 CROSS JOIN calls AS other
 WHERE new.session_id <> '' AND other.session_id = new.session_id AND other.before_link = new.before_link
 AND other.cut IN (0, 1) AND other.time_ns >= new.time_ns AND other.seq < ? AND other.repeats < other.avoidable"""
@@ -150,8 +153,8 @@ def reset(sql: Sql) -> None:
 def project(sql: Sql, entries: Sequence[Entry]) -> None:
     """Take in the journal's next entries, of which there is at least one."""
     first, last = entries[0].seq, entries[-1].seq
-    oldest = min(entry.event.time_unix_nano for entry in entries)
-    late = sql.run("SELECT 1 FROM (SELECT max(time_ns) AS newest FROM calls) AS so_far WHERE newest >= ?", [oldest])
+    [(newest,)] = sql.run("SELECT max(time_ns) FROM calls")
+    late = newest is not None and any(entry.event.time_unix_nano <= newest for entry in entries)
     sql.insert("calls", Call._fields, filter(None, map(_call, entries)))
     found = sql.run(_OVERTAKEN, (first, last, first, last, first)) if late else []
     if overtaken := ",".join(str(seq) for (seq,) in found if seq and seq < first):

@@ -73,6 +73,12 @@ def test_reports_are_the_same_when_events_come_late_twice_and_out_of_order(new_s
     assert (ask(jumbled, reports.summary), ask(jumbled, reports.newest)) == (expected, records)
 
 
+def test_an_agent_stuck_in_a_loop_is_counted_right_when_its_events_come_backwards(store):
+    calls = [compressed(9, 3, "s", "t", at=n + 1, **CUT) for n in range(6000)]
+    store.append(calls[3000:])
+    assert net(store, *calls[:3000])["reruns"] == 5999
+
+
 def test_the_journal_gives_back_every_event_in_order_of_arrival(store):
     events = [compressed(9, 3, at=5), new_event("of a later release", None, None), retrieved(2), compressed(4, at=1)]
     store.append(events)
