@@ -26,6 +26,8 @@ SIZES = {
     "1 MB": (1_000_000, 3, KINDS),
     "60 MB": (60_000_000, 1, KINDS[:2]),
 }
+SKIPPED = "not run"
+"""A contender that ran out of time is spared the inputs that follow, which are no smaller."""
 UNCHANGED = 0.95
 """An answer of this share of its request's size, or more, is marked as not shortened."""
 
@@ -116,11 +118,14 @@ def entrants(args, warm_up):
 
 def by_size(everyone, write, sizes):
     header("Input", *everyone)
+    cells = dict.fromkeys(everyone, "")
     for label in sizes:
         size, count, kinds = SIZES[label]
         for kind in kinds:
             requests = [write(kind, size, seed) for seed in range(count)]
-            row(f"{label} {kind}", *(cell(contender, requests) for contender in everyone.values()))
+            for name, last in cells.items():
+                cells[name] = SKIPPED if last in (contenders.TOO_SLOW, SKIPPED) else cell(everyone[name], requests)
+            row(f"{label} {kind}", *cells.values())
 
 
 def by_command(args, write):

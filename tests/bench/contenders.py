@@ -16,6 +16,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 PATIENCE_SECONDS = 20
+TOO_SLOW = f"over {PATIENCE_SECONDS} s"
 SERVICE_PATH = "/v2/compress"
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 _SWITCHES = {
@@ -69,10 +70,10 @@ def service(url, token, requests):
         with request.open("rb") as body:
             connection.request("POST", parts.path.rstrip("/") + SERVICE_PATH, body, headers)
         response = connection.getresponse()
+        if response.status != 200:
+            raise NoAnswerError(f"HTTP {response.status}: {response.read(200).decode(errors='replace')}")
         while chunk := response.read(1 << 20):
             answered += len(chunk)
-        if response.status != 200:
-            raise NoAnswerError(f"HTTP {response.status}")
         seconds.append(time.perf_counter() - start)
     connection.close()
     return Run(seconds, answered)
@@ -91,7 +92,7 @@ def _spawn(words, stdin, home):
         timer.cancel()
     child.returncode = os.waitstatus_to_exitcode(status)
     if seconds >= PATIENCE_SECONDS:
-        raise NoAnswerError(f"over {PATIENCE_SECONDS} s")
+        raise NoAnswerError(TOO_SLOW)
     return Run([seconds], os.path.getsize(f"{home}/stdout"), usage.ru_maxrss * _RSS_UNIT, bool(child.returncode))
 
 

@@ -141,11 +141,17 @@ def _where(column: Sequence[Any], wanted: set[Any]) -> list[int]:
     return list(islice(compress(count(), map(wanted.__contains__, column)), _MAX_PER_COLUMN))
 
 
+def _of_type(kind: type, values: Iterable[Any]) -> list[Any]:
+    return [value for value in values if type(value) is kind]
+
+
 def _failing(values: Iterable[Any]) -> set[str]:
-    texts = [value for value in values if type(value) is str]
+    texts = _of_type(str, values)
     if not "".join(texts).encode(errors="replace").translate(None, _IN_IDS_AND_TIMES):
         return set()
-    lines = "\n".join([text[:_SCANNED_CHARS].replace("\n", " ") for text in texts])
+    lines = "\n".join(texts)
+    if lines.count("\n") >= len(texts) or max(map(len, texts)) > _SCANNED_CHARS:
+        lines = "\n".join([text[:_SCANNED_CHARS].replace("\n", " ") for text in texts])
     # Thousands of distinct values are often a few templates, which are far quicker to clear.
     templates = set(lines.translate(_ONES).split("\n"))
     if len(templates) * 4 < len(texts) and not any(map(signals.is_failure, templates)):
@@ -166,7 +172,7 @@ def _rare(column: Sequence[Any], counts: Counter[Any]) -> list[list[int]]:
 
 
 def _outliers(column: Sequence[Any], distinct: Iterable[Any]) -> list[int]:
-    written = [value for value in distinct if type(value) is jsontext.Number]
+    written = _of_type(jsontext.Number, distinct)
     if len(written) < _MAX_CATEGORIES:
         return []
     numbers = list(map(float, written))
