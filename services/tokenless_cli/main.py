@@ -15,6 +15,8 @@ COMMANDS = {
     "filter": "print the best view of any text",
     "retrieve": "print a stashed original, or a part of it",
     "stats": "report the savings, and control their recording",
+    "hook": "answer one event of an agent host",
+    "mcp": "serve the retrieve tool over MCP, and compress other MCP servers",
     "compress": "answer one Protocol v2 request",
     "compress-response": "shrink a JSON response, keeping it JSON",
     "compress-schema": "shrink tool schemas, keeping them valid",
