@@ -47,6 +47,8 @@ class Call(NamedTuple):
     stash: bool = True
     request: PostToolRequest | BeforeModelRequest | None = None
     """The same call in Protocol v2, if a remote compressor may serve it."""
+    shown: str | None = None
+    """What the host would show in place of a text that is too long for it. Savings are counted against this."""
 
 
 class Outcome(NamedTuple):
@@ -126,6 +128,9 @@ class Runtime:
             return served
         fact = event.output_compressed
         fact.before.CopyFrom(describe(data))
+        if call.shown is not None:
+            fact.before.bytes = len(call.shown.encode(errors="replace"))
+            fact.before.estimated_tokens = tokens.estimate_bytes(fact.before.bytes)
         outcome = self._decide(call, choose, fact.before.key)
         if outcome.view and call.stash:
             outcome = self._keep(outcome, fact.before.key, data)

@@ -113,8 +113,8 @@ def text_request(
     )
 
 
-def view_result(runtime: Runtime, request: PostToolRequest, content: str | bytes) -> Outcome:
-    """`post_tool` on `content`, which a command line has as bytes."""
+def view_result(runtime: Runtime, request: PostToolRequest, content: str | bytes, shown: str | None = None) -> Outcome:
+    """`post_tool` on `content`, which a command line has as bytes. A view has to beat `shown`, if that is given."""
     if _was_booked_before(request, content):
         return Outcome(Disposition.PASSTHROUGH)
     call = Call(
@@ -125,9 +125,15 @@ def view_result(runtime: Runtime, request: PostToolRequest, content: str | bytes
         tool_name=request.tool_name,
         content_origin=request.content_origin,
         failed=request.status == ToolResultStatus.ERROR,
-        request=request,
+        request=None if shown else request,  # the protocol has no field for a baseline
+        shown=shown,
     )
-    return runtime.compress(call, lambda text, instruction: _choose(runtime, request, text, instruction))
+
+    def choose(text: str, instruction: str) -> Choice:
+        choice = _choose(runtime, request, text, instruction)
+        return choice._replace(view=engine.weigh(shown, choice.view.draft)) if shown and choice.view else choice
+
+    return runtime.compress(call, choose)
 
 
 def retrieve(runtime: Runtime, request: RetrieveRequest) -> RetrieveResponse:

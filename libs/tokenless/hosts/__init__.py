@@ -1,0 +1,1 @@
+"""Each agent host's and framework's shapes."""

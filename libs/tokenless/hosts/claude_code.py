@@ -1,0 +1,154 @@
+"""Claude Code's hook events. A built-in tool's result is replaced only in that tool's own shape."""
+
+import json
+import shlex
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from tokenless.hosts.results import RETRIEVAL, Json, ToolCall, home, on_path, read_saved, texts
+from tokenless.protocol.types import Attribution
+from tokenless.runtime import Runtime
+
+AGENT = "claude-code"
+TOOLS = "Bash|Grep|Glob|mcp__.*"
+"""The tools whose results `answer` may replace, as a hook's matcher."""
+
+_INLINE_CHARS = 50_000
+_PREVIEW_CHARS = 2_000
+_MCP_OVER_LIMIT = "Error: result ("
+
+
+def answer(runtime: Runtime, event: Json, env: Mapping[str, str]) -> Json:
+    """The reply to one event; an empty one changes nothing. It never holds a decision or a changed input."""
+    if event["hook_event_name"] == "SessionStart":
+        _prepare_shell(runtime, event, env)
+    elif event["hook_event_name"] == "PostToolUse" and (result := _replace(runtime, event, env)):
+        return {"hookSpecificOutput": {"hookEventName": "PostToolUse", "updatedToolOutput": result}}
+    return {}
+
+
+def user_settings(env: Mapping[str, str]) -> Path:
+    """The settings file that holds for all of a user's projects."""
+    return Path(env.get("CLAUDE_CONFIG_DIR") or home(env) / ".claude") / "settings.json"
+
+
+def settings_in_force(env: Mapping[str, str], cwd: str) -> Iterator[Json]:
+    """Each settings file that the host reads, as far as a hook can know them."""
+    project = Path(env.get("CLAUDE_PROJECT_DIR") or cwd) / ".claude"
+    managed = (Path(root, "managed-settings.json") for root in _MANAGED)
+    for file in (user_settings(env), project / "settings.json", project / "settings.local.json", *managed):
+        try:
+            yield json.loads(file.read_bytes())
+        except (OSError, ValueError):
+            continue
+
+
+_MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+
+
+def obstacle(env: Mapping[str, str], cwd: str, permission_mode: str = "") -> str | None:
+    """What in the host's settings keeps its shell from running `tokenless retrieve`."""
+    files = list(settings_in_force(env, cwd))
+
+    def listed(section: str, name: str) -> list[str]:
+        return [rule for file in files for rule in file.get(section, {}).get(name, ())]
+
+    if rule := next(filter(_covers_retrieval, listed("permissions", "deny")), None):
+        return f"the rule {rule} denies it"
+    if permission_mode == "dontAsk" and not any(map(_covers_retrieval, listed("permissions", "allow"))):
+        return "no rule allows it"
+    excluded = (_covers_retrieval(f"Bash({pattern})") for pattern in listed("sandbox", "excludedCommands"))
+    if any(file.get("sandbox", {}).get("enabled") for file in files) and not any(excluded):
+        return 'the sandbox keeps it from the stash; add "tokenless retrieve:*" to sandbox.excludedCommands'
+    return None
+
+
+def _covers_retrieval(rule: str) -> bool:
+    tool, _, pattern = rule.removesuffix(")").partition("(")
+    return fnmatchcase("Bash", tool) and fnmatchcase(RETRIEVAL, pattern.replace(":*", "*") or "*")
+
+
+def _prepare_shell(runtime: Runtime, event: Json, env: Mapping[str, str]) -> None:
+    """Have the agent's shell use the hook's stash, and book its retrievals to this session."""
+    if file := env.get("CLAUDE_ENV_FILE"):
+        values = {"AGENT_ID": AGENT, "SESSION_ID": event["session_id"], "DATA_DIR": runtime.settings.data_dir}
+        with open(file, "a") as script:
+            script.writelines(f"export TOKENLESS_{name}={shlex.quote(str(v))}\n" for name, v in values.items() if v)
+
+
+def _replace(runtime: Runtime, event: Json, env: Mapping[str, str]) -> object:
+    tool, result = event["tool_name"], event["tool_response"]
+    is_mcp = tool.startswith("mcp__") and not tool.startswith("mcp__tokenless__")  # our proxy has booked its own
+    if not is_mcp and tool not in ("Bash", "Grep", "Glob"):
+        return None
+    can_retrieve = (
+        on_path(env)
+        and not obstacle(env, event.get("cwd", "/"), event.get("permission_mode", ""))
+        and (tool == "Bash" or _has_shell(event))
+    )
+    who = Attribution(AGENT, event.get("session_id"), event.get("tool_use_id"))
+    call = ToolCall(runtime, who, tool, can_retrieve, event["tool_input"]["command"] if tool == "Bash" else None)
+    if is_mcp:
+        return _mcp(call, result, event)
+    return _bash(call, result, event) if tool == "Bash" else _search(call, result, event)
+
+
+def _bash(call: ToolCall, result: Json, event: Json) -> Json | None:
+    if any(result.get(flag) for flag in ("interrupted", "isImage", "structuredContent", "backgroundTaskId")):
+        return None
+    if path := result.get("persistedOutputPath"):
+        view = call.view(read_saved(path, _results_folder(event)), _note(result["stdout"], path))
+        # With the two fields left in, the host would show the first 2,000 characters of the view as a preview.
+        rest = {name: value for name, value in result.items() if not name.startswith("persistedOutput")}
+        return rest | {"stdout": view} if view else None
+    views = {stream: view for stream in ("stdout", "stderr") if (view := call.view(result.get(stream)))}
+    return result | views if views else None
+
+
+def _search(call: ToolCall, result: Json, event: Json) -> Json | None:
+    if text := result.get("content"):
+        view = call.view(text, _shown(text, event))
+        return result | {"content": view} if view else None
+    view = call.view("\n".join(result.get("filenames", ())))
+    return result | {"filenames": view.splitlines()} if view else None
+
+
+def _mcp(call: ToolCall, result: object, event: Json) -> object:
+    if isinstance(result, list):
+        whole = "\n".join(texts(result))
+        if len(whole) <= _INLINE_CHARS:
+            return call.blocks(result)
+        return call.view(whole, _shown(whole, event)) if len(texts(result)) == len(result) else None
+    # The host shows an object as its JSON text, and has made a text of `structuredContent` already.
+    text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, separators=(",", ":"))
+    if text.startswith(_MCP_OVER_LIMIT):  # only the host's notice, which says where the result is
+        return call.view(None, text)
+    return call.view(text, _shown(text, event))
+
+
+def _shown(text: str, event: Json) -> str | None:
+    if len(text) <= _INLINE_CHARS:
+        return None
+    return _note(text, str(_results_folder(event) / f"{event.get('tool_use_id')}.txt"))
+
+
+def _note(text: str, path: str) -> str:
+    """What the host shows of a result that it saved to a file, but for the size."""
+    preview = text[:_PREVIEW_CHARS]
+    if (end := preview.rfind("\n")) > _PREVIEW_CHARS // 2:
+        preview = preview[:end]
+    head = f"Output too large (00.0KB). Full output saved to: {path}\n\nPreview (first 2KB):"
+    return f"<persisted-output>\n{head}\n{preview}\n...\n</persisted-output>"
+
+
+def _session_folder(event: Json) -> Path:
+    return Path(event.get("transcript_path", "/").removesuffix(".jsonl"))
+
+
+def _results_folder(event: Json) -> Path:
+    return _session_folder(event) / "tool-results"
+
+
+def _has_shell(event: Json) -> bool:
+    return "agent_id" not in event
