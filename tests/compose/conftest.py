@@ -29,11 +29,13 @@ def shared_stack(tmp_path_factory):
 
 
 @pytest.fixture
-def stack(shared_stack):
+def stack(shared_stack, request):
     if shared_stack.stale:
         shared_stack.up()
+    failures = request.session.testsfailed
     yield shared_stack
-    print(shared_stack.compose("logs", "--tail", "10", *SERVICES))  # shown if the test failed
+    if request.session.testsfailed > failures:
+        print(shared_stack.compose("logs", "--tail", "20", *SERVICES))
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
+import pytest
 
 NATS_IMAGE = os.environ.get("NATS_IMAGE", "nats:2.12-alpine")
 POSTGRES_IMAGE = os.environ.get("POSTGRES_IMAGE", "postgres:17")
@@ -48,7 +49,8 @@ def program(name):
     """The path of a server's program, which Debian keeps off an ordinary user's PATH."""
     folders = [*Path("/usr/lib/postgresql").glob("*/bin"), *os.get_exec_path(), "/usr/sbin", Path(sys.prefix, "bin")]
     found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
-    assert found, f"{name} is not installed: run `make test`, or install it"
+    if not found:
+        pytest.skip(f"{name} is not installed")
     return found
 
 
