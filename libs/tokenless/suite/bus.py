@@ -1,6 +1,7 @@
 """NATS: the connection, the subjects, and the stream that carries events."""
 
 import asyncio
+import logging
 import re
 import ssl
 from collections.abc import Sequence
@@ -28,6 +29,9 @@ ANONYMOUS = "anonymous"
 
 FAILURES = (NatsError, OSError)
 """What a call on the bus may raise, timeouts included."""
+
+# nats-py starts TLS behind the back of asyncio's stream, which then complains at a clean close, on an agent's stderr.
+logging.getLogger("asyncio").addFilter(lambda record: "eof_received() has no effect" not in str(record.msg))
 
 
 def host_of(url: str) -> str:
