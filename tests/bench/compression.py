@@ -80,12 +80,12 @@ def write_corpus(folder, corpus):
     return paths
 
 
-def cell(contender, requests, combine=statistics.median):
+def measure(contender, requests, combine=statistics.median, *, cpu):
     try:
         run = contender(requests)
     except (contenders.NoAnswerError, OSError) as error:
         return str(error)
-    seconds = combine(run.seconds)
+    seconds = combine([used if cpu and used is not None else elapsed for elapsed, used in run.seconds])
     time = f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.{int(seconds < 0.01)}f} ms"
     failures = f" ({run.failures} failed)" if run.failures else ""
     unchanged = run.answered >= UNCHANGED * sum(map(os.path.getsize, requests))
@@ -116,7 +116,7 @@ def entrants(args, warm_up):
     return found
 
 
-def by_size(everyone, write, sizes):
+def by_size(cell, everyone, write, sizes):
     header("Input", *everyone)
     cells = dict.fromkeys(everyone, "")
     for label in sizes:
@@ -128,7 +128,7 @@ def by_size(everyone, write, sizes):
             row(f"{label} {kind}", *cells.values())
 
 
-def by_command(args, write):
+def by_command(cell, args, write):
     header("60 MB of records", "Time and memory")
     warm_up, records = (write("records", size, 0, True) for size in (5_000, SIZES["60 MB"][0]))
     commands = {"`compress-response`": [CLI, "compress-response"], "`filter`": [CLI, "filter"]}
@@ -142,6 +142,7 @@ def main(args, folder, pool):
     def write(*what):
         return pool.submit(write_generated, folder, *what).result()
 
+    cell = partial(measure, cpu=args.cpu)
     warm_up = [write(kind, 5_000, 99) for kind in generated.KINDS]
     everyone = entrants(args, warm_up)
     if args.corpus:
@@ -151,9 +152,9 @@ def main(args, folder, pool):
         header(f"Corpus of {len(requests)} cases", "Time in all, and memory")
         for name, contender in (runners | everyone).items():
             row(name, cell(contender, requests, sum))
-    by_size(everyone, write, args.sizes)
+    by_size(cell, everyone, write, args.sizes)
     if "60 MB" in args.sizes:
-        by_command(args, write)
+        by_command(cell, args, write)
 
 
 if __name__ == "__main__":
@@ -161,6 +162,7 @@ if __name__ == "__main__":
     parser.add_argument("--tokenless", type=os.path.abspath, metavar="PROGRAM", help="Tokenless's own executable")
     parser.add_argument("--headroom", type=os.path.abspath, metavar="PYTHON", help="a Python that has headroom-ai")
     parser.add_argument("--corpus", type=Path, metavar="FOLDER", help="a folder with a manifest.jsonl")
+    parser.add_argument("--cpu", action="store_true", help="on a busy machine: CPU time, except for the service")
     parser.add_argument("--sizes", nargs="*", choices=SIZES, default=list(SIZES))
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1) as writer:
         main(parser.parse_args(), Path(scratch), writer)

@@ -29,9 +29,9 @@ _SWITCHES = {
 
 
 class Run(NamedTuple):
-    """The seconds that each request took, the size of all the answers, and the peak memory in bytes if known."""
+    """Each request's elapsed and CPU seconds, the size of all the answers, and the peak memory in bytes if known."""
 
-    seconds: list[float]
+    seconds: list[tuple[float, float | None]]
     answered: int
     peak: int = 0
     failures: int = 0
@@ -74,7 +74,7 @@ def service(url, token, requests):
             raise NoAnswerError(f"HTTP {response.status}: {response.read(200).decode(errors='replace')}")
         while chunk := response.read(1 << 20):
             answered += len(chunk)
-        seconds.append(time.perf_counter() - start)
+        seconds.append((time.perf_counter() - start, None))
     connection.close()
     return Run(seconds, answered)
 
@@ -93,7 +93,8 @@ def _spawn(words, stdin, home):
     child.returncode = os.waitstatus_to_exitcode(status)
     if seconds >= PATIENCE_SECONDS:
         raise NoAnswerError(TOO_SLOW)
-    return Run([seconds], os.path.getsize(f"{home}/stdout"), usage.ru_maxrss * _RSS_UNIT, bool(child.returncode))
+    cpu = usage.ru_utime + usage.ru_stime
+    return Run([(seconds, cpu)], os.path.getsize(f"{home}/stdout"), usage.ru_maxrss * _RSS_UNIT, bool(child.returncode))
 
 
 def _sdk():
@@ -141,9 +142,9 @@ def _serve(name, *paths):
             seconds, answered = [], 0
             continue
         request = decode(Path(path).read_bytes())
-        start = time.perf_counter()
+        start, cpu = time.perf_counter(), time.process_time()
         shown = answer(request)
-        seconds.append(time.perf_counter() - start)
+        seconds.append((time.perf_counter() - start, time.process_time() - cpu))
         answered += len(json.dumps(shown))
     print(json.dumps([seconds, answered]))
 

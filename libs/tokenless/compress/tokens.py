@@ -14,7 +14,7 @@ _CJK_RUN = (
     "\U00020000-\U0002a6df\U0002a700-\U0002ebef\U00030000-\U0003134f]+"
 )
 _WORTH_THE_FAST_COUNTER = 8_000_000
-"""The characters after which toktok, which counts five times as fast as rs-bpe, has made up for its slow start."""
+"""The characters after which toktok, which counts several times as fast as rs-bpe, has made up for its slow start."""
 
 _counted = 0
 
@@ -35,6 +35,13 @@ def count(text: str) -> int:
     import toktok
 
     return int(toktok.batch_count([text], "o200k_base", threads=1)[0])
+
+
+def prepare_for_many() -> None:
+    """Load the fast counter now, in a process that will live long enough to need it."""
+    global _counted
+    _counted = _WORTH_THE_FAST_COUNTER
+    count("")
 
 
 def estimate(text: str) -> int:
