@@ -13,7 +13,7 @@ from tokenless.compress.jsontext import collector_paused
 from tokenless.compress.markers import RecoveryMethod
 from tokenless.compress.view import ContentType
 from tokenless.errors import InvalidInputError, NotStashedError, StoreError, TokenlessError
-from tokenless.events.envelope import describe, new_event, safe_id
+from tokenless.events.envelope import Origin, describe, new_event, safe_id
 from tokenless.protocol.types import Attribution, BeforeModelRequest, Disposition, PostToolRequest, Recoverability
 from tokenless.settings import Settings, Warn
 from tokenless.stash import Stash
@@ -108,8 +108,10 @@ class Runtime:
         interface: str,
         stash: Stash | None = None,
         record: Callable[[Event], None] | None = None,
+        origin: Origin | None = None,
     ) -> None:
         self.settings = settings
+        self._origin = origin
         self._warn = warn
         self._interface = interface
         if stash is None and settings.stash_db:
@@ -167,6 +169,18 @@ class Runtime:
     def retrieve_text(self, hash_or_marker: str, who: Attribution, selection: "Selection | None" = None) -> str:
         """`retrieve`, for callers that deal in text."""
         return self.retrieve(hash_or_marker, who, selection).decode(errors="backslashreplace")
+
+    def rewrite(self, command: str, who: Attribution) -> str | None:
+        """RTK's form of a shell command, if the user turned that on and RTK has one."""
+        if not self.settings.rtk or self.settings.lossless:
+            return None
+        from tokenless import rtk
+
+        try:
+            return rtk.rewrite(command, who, self.settings, self._warn)
+        except TokenlessError as error:
+            self._warn(f"leaving the command as it is: {error}")
+            return None
 
     def close(self) -> None:
         """Release the stores."""
@@ -256,13 +270,16 @@ class Runtime:
 
     def _event(self, who: Attribution) -> Event:
         own = (who.traceparent,) if who.traceparent else ()
-        return new_event(
+        event = new_event(
             who.agent_id,
             who.session_id,
             who.tool_use_id,
             traceparents=own + self.settings.traceparents,
             tracestate="" if own else self.settings.tracestate,
         )
+        if self._origin:
+            self._origin.stamp(event)
+        return event
 
     def _record(self, event: Event) -> bool:
         try:

@@ -47,6 +47,8 @@ class Settings(NamedTuple):
     compression: Switch
     lossless: bool
     """Leave nothing out, even where the reader could retrieve it."""
+    rtk: bool
+    """Let RTK rewrite commands in `pre_tool`."""
     disabled_kinds: frozenset[str]
     max_view_chars: int
     stash_seconds: int
@@ -83,6 +85,7 @@ def load(
         sls=source.switch("sls_enabled"),
         compression=source.switch("compression_enabled"),
         lossless=source.switch("lossless", default=False).on,
+        rtk=source.switch("rtk_enabled", default=False).on,
         disabled_kinds=frozenset(kind for kind in _KIND_SWITCHES if not source.kind_enabled(kind)),
         max_view_chars=source.number("max_view_chars", DEFAULT_MAX_VIEW_CHARS),
         stash_seconds=source.number("stash_ttl_hours", 7 * 24) * 3600,

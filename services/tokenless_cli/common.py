@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from tokenless import settings
 from tokenless.compress import tokens
 from tokenless.errors import InvalidInputError
+from tokenless.events.envelope import Origin
 from tokenless.protocol.types import Attribution, Disposition
 from tokenless.runtime import MAX_INPUT_BYTES, Outcome, Runtime, require_size
 from tokenless_cli.console import Console
@@ -61,8 +62,12 @@ def read_input(file: str | None, console: Console, *, may_be_empty: bool = False
 def open_runtime(args: argparse.Namespace, console: Console) -> Iterator[Runtime]:
     """The runtime for this caller's variables and flags."""
     chosen = settings.load(console.warn, console.env, stash_db=getattr(args, "stash_db", None))
-    with closing(Runtime(chosen, console.warn, "cli")) as runtime:
+    with (console.lend_runtime or _own_runtime)(chosen, console.warn, "cli", console.origin) as runtime:
         yield runtime
+
+
+def _own_runtime(chosen: settings.Settings, warn: settings.Warn, name: str, origin: Origin | None) -> closing[Runtime]:
+    return closing(Runtime(chosen, warn, name, origin=origin))
 
 
 def emit(console: Console, original: bytes, outcome: Outcome, what: str, *, end: bytes = b"") -> None:

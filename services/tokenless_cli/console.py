@@ -1,7 +1,13 @@
 """What a command may read and write. Commands never touch `sys` or `os.environ` themselves."""
 
-from collections.abc import Mapping
-from typing import BinaryIO, NamedTuple
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+
+if TYPE_CHECKING:
+    from tokenless.events.envelope import Origin
+    from tokenless.runtime import Runtime
 
 
 class Console(NamedTuple):
@@ -11,6 +17,11 @@ class Console(NamedTuple):
     stdout: BinaryIO
     stderr: BinaryIO
     env: Mapping[str, str]
+    cwd: Path = Path()
+    origin: "Origin | None" = None
+    """Set if another process may have made this same call, or may yet."""
+    lend_runtime: Callable[..., AbstractContextManager["Runtime"]] | None = None
+    """The resident process's way to a runtime on the stores that it keeps open."""
 
     def write(self, text: str) -> None:
         """Write to stdout, giving back unchanged any bytes that were not UTF-8 when they were read."""

@@ -1,7 +1,8 @@
-"""The entry point. Only the command that was asked for is imported, since an agent waits for every start."""
+"""The commands. Only the one that was asked for is imported, since an agent waits for every start."""
 
 import argparse
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -22,15 +23,18 @@ COMMANDS = {
     "compress-schema": "shrink tool schemas, keeping them valid",
     "compress-toon": "encode JSON as TOON",
     "decompress-toon": "decode TOON to JSON",
+    "serve": "stay resident, so that calls start faster, and serve the reports",
     "service": "run one of the suite's services",
     "relay": "publish this host's events to the suite",
     "env-check": "answer Tokenless's tool-readiness hook, which checks nothing",
 }
 
 
-def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
+def build_parser(
+    wanted: Sequence[str], kind: type[argparse.ArgumentParser] = argparse.ArgumentParser
+) -> argparse.ArgumentParser:
     """The parser, with the flags of the `wanted` commands."""
-    parser = argparse.ArgumentParser(prog="tokenless", description="Cut what LLM agents pay for tool output.")
+    parser = kind(prog="tokenless", description="Cut what LLM agents pay for tool output.")
     parser.add_argument("-V", "--version", action="version", version=f"tokenless {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
@@ -43,8 +47,12 @@ def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
 
 
 def run(argv: Sequence[str], console: Console) -> int:
+    """Parse and perform one command."""
+    return perform(build_parser(argv[:1]).parse_args(argv), console)
+
+
+def perform(args: argparse.Namespace, console: Console) -> int:
     """Run one command and return its exit status: 2 if the request is at fault, 1 for any other failure."""
-    args = build_parser(argv[:1]).parse_args(argv)
     try:
         return args.run(args, console) or 0
     except TokenlessError as error:
@@ -52,15 +60,15 @@ def run(argv: Sequence[str], console: Console) -> int:
         return 2 if isinstance(error, InvalidInputError) else 1
 
 
-def main() -> int:
-    """Run the process's own command line."""
-    try:
-        status = run(sys.argv[1:], Console(sys.stdin.buffer, sys.stdout.buffer, sys.stderr.buffer, os.environ))
-        sys.stdout.flush()
-    except BrokenPipeError:  # as in `| head`; without the redirection Python complains again at exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except KeyboardInterrupt:
-        return 130
+def run_here(argv: Sequence[str], offered_as: str | None = None, taken: bytes | None = None) -> int:
+    """Run a command in this process. If the resident process had it first, give its id and what was read of stdin."""
+    stdin = sys.stdin.buffer if taken is None else io.BytesIO(taken)
+    console = Console(stdin, sys.stdout.buffer, sys.stderr.buffer, os.environ)
+    if offered_as:
+        from tokenless.events.envelope import Origin
+
+        console = console._replace(origin=Origin(offered_as, os.getpid()))
+    status = run(argv, console)
+    sys.stdout.flush()
     gc.freeze()  # spares the interpreter a search for cycles on its way out
     return status

@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field
 from tokenless.errors import InvalidInputError
 from tokenless.sdk.stats_types import StatsComparison, StatsDiff, StatsRecord, StatsSummary
 from tokenless.stats import queries
+from tokenless.stats.local import LocalStats
 from tokenless.stats.queries import Query
 from tokenless.stats.reports import Filter
 from tokenless.stats.store import Store
@@ -56,7 +57,7 @@ class CompareFilters(Filters):
     active: str = Field(description="The session with it")
 
 
-def answer(store: Store, query: Query) -> Any:
+def answer(store: Store | LocalStats, query: Query) -> Any:
     """A report, within the service's limit."""
     if query.name == "list" and (query.limit or 0) > MAX_ROWS:
         raise InvalidInputError(f"the service lists at most {MAX_ROWS} records at once; page with `until`")
@@ -65,7 +66,7 @@ def answer(store: Store, query: Query) -> Any:
         return queries.answer(sql, query._replace(chosen=query.chosen._replace(trace_id=trace_id)))
 
 
-def create(store: Store, guard: Callable[..., object]) -> FastAPI:
+def create(store: Store | LocalStats, guard: Callable[..., object]) -> FastAPI:
     """The app. `guard` is a dependency that refuses strangers, such as `web.bearer`."""
     routes = APIRouter(prefix="/v1", dependencies=[Depends(guard)], responses=web.FAILURES)
 

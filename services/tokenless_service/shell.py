@@ -4,8 +4,7 @@ import asyncio
 import logging
 import signal
 import socket
-from collections.abc import Callable, Coroutine, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Coroutine, Mapping
 from typing import Any, TypeVar
 
 import uvicorn
@@ -46,7 +45,7 @@ class Service:
 
         Work then has `DRAIN_SECONDS` to notice `stopping` and return, after which it is cancelled.
         """
-        server = _Server(self._configure(self._with_probes(app)))
+        server = web.Server(self._configure(self._with_probes(app)))
         listener = self._listen()
         self.serving = True
         tasks = [asyncio.create_task(each) for each in (server.serve([listener]), self.stopping.wait(), *work)]
@@ -110,12 +109,6 @@ class Service:
             return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
         return app
-
-
-class _Server(uvicorn.Server):
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        yield  # uvicorn would raise the signal again, and kill the process before the rest has drained
 
 
 def start(name: str, main: Callable[[Service], Coroutine[Any, Any, None]], env: Mapping[str, str]) -> int:

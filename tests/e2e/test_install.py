@@ -15,7 +15,7 @@ def test_the_wheel_holds_the_whole_product(tmp_path):
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
     # Without `site`, the editable install's path file is not read, so only the wheel can supply our code.
     path = os.pathsep.join([str(tmp_path / "site"), sysconfig.get_path("purelib")])
-    command = [sys.executable, "-S", "-c", "from tokenless_cli.main import main; raise SystemExit(main())"]
+    command = [sys.executable, "-S", *(tmp_path / "site").glob("*.data/scripts/tokenless")]
 
     def run(*argv, stdin=""):
         env = os.environ | {"PYTHONPATH": path}

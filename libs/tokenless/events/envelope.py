@@ -19,6 +19,21 @@ _MAX_TRACE_CHARS = 512  # what W3C Trace Context asks every vendor to carry
 _TRACEPARENT = r"(?!ff)([0-9a-f]{2})-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-f]{16})-[0-9a-f]{2}(-[ -~]*)?"
 
 
+class Origin:
+    """Names the events of one command. Two processes that both make the call then give them the same ids."""
+
+    def __init__(self, call_id: str, pid: int) -> None:
+        """`call_id` is 28 hex digits that start with the time, as an event's id does."""
+        self._call_id = call_id
+        self._pid = pid
+        self._count = 0
+
+    def stamp(self, event: Event) -> None:
+        """Make `event` the call's next."""
+        event.id, event.source_pid = f"{self._call_id}{self._count:04x}", self._pid
+        self._count += 1
+
+
 def new_event(
     agent_id: str,
     session_id: str | None,

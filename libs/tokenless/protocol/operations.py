@@ -23,6 +23,7 @@ from tokenless.protocol.types import (
     PostToolCapabilities,
     PostToolRequest,
     PostToolResponse,
+    PreToolAction,
     PreToolRequest,
     PreToolResponse,
     ResultKind,
@@ -73,8 +74,14 @@ def before_model(
 
 
 def pre_tool(runtime: Runtime, request: PreToolRequest) -> PreToolResponse:
-    """Leave the call as the agent wrote it, so that the host's permission rules judge what will really run."""
-    return PreToolResponse(request.arguments)
+    """Leave the call as the agent wrote it, for the host's permission rules to judge, unless RTK is turned on."""
+    arguments, can = request.arguments, request.capabilities
+    command = arguments.get(request.command_field) if isinstance(arguments, dict) else None
+    rewritten = type(command) is str and any(can) and runtime.rewrite(command, request.attribution)
+    if not rewritten:
+        return PreToolResponse(arguments)
+    action = PreToolAction.REPLACE_ARGUMENTS if can.replace_arguments else PreToolAction.BLOCK_AND_SUGGEST
+    return PreToolResponse(arguments | {request.command_field: rewritten}, action, OutputOptimization.RTK)
 
 
 def post_tool(runtime: Runtime, request: PostToolRequest) -> PostToolResponse:

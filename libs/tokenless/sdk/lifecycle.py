@@ -43,6 +43,7 @@ class TokenlessSdk:
         self.config = config or TokenlessConfig()
         self.runtime = TokenlessRuntime(
             self.config.data_dir,
+            rtk_enabled=self.config.rtk_enabled,
             search_path_sharing_enabled=self.config.search_path_sharing_enabled,
             diff_compression_enabled=self.config.diff_compression_enabled,
             html_extraction_enabled=self.config.html_extraction_enabled,

@@ -62,6 +62,7 @@ class TokenlessRuntime:
         compression_enabled: bool | None = None,
         stats_enabled: bool | None = None,
         sls_enabled: bool | None = None,
+        rtk_enabled: bool | None = None,
         search_path_sharing_enabled: bool | None = None,
         diff_compression_enabled: bool | None = None,
         html_extraction_enabled: bool | None = None,
@@ -78,6 +79,7 @@ class TokenlessRuntime:
             compression=_switch(compression_enabled, found.compression),
             stats=_switch(stats_enabled, found.stats),
             sls=_switch(sls_enabled, Switch(False) if found.sls.source == "default" else found.sls),
+            rtk=found.rtk if rtk_enabled is None else rtk_enabled,
             disabled_kinds=frozenset(
                 kind for kind, on in kinds.items() if (kind in found.disabled_kinds if on is None else not on)
             ),

@@ -84,6 +84,12 @@ class SqliteStash:
             db.execute("DROP TABLE IF EXISTS stash")  # Tokenless may have run again since the migration
         self._database.erase_deleted()
 
+    def expire(self) -> None:
+        """Delete the texts that have had their time."""
+        if self._database.path.exists():
+            with self._database.transaction() as db:
+                self._expire(db)
+
     def close(self) -> None:
         """Release the file."""
         self._database.close()

@@ -25,11 +25,19 @@ class Ledger:
         self._turn = threading.Lock()
 
     def record(self, event: Event) -> None:
-        """Keep `event`. After a `StoreError` it is recorded nowhere, so its saving must not be taken."""
+        """Keep and log `event`. After a `StoreError` it is recorded nowhere, so its saving must not be taken."""
+        self.keep(event)
+        self.log(event)
+
+    def keep(self, event: Event) -> None:
+        """Journal `event`. Doing so twice does no harm."""
         # Without the file, no collector runs here.
         event.logged_locally = bool(self._sls_path and os.access(self._sls_path, os.F_OK))
         if self._store and not self._append(self._store, event):
             self._store.spool.add(event, counted=self._counted)
+
+    def log(self, event: Event) -> None:
+        """Write the SLS line of an event that was kept, if it has one."""
         if self._sls_path and event.logged_locally and (line := sls.line(event)):
             try:
                 sls.append(self._sls_path, line)
