@@ -14,8 +14,12 @@ from tokenless_cli.console import Console
 
 COMMANDS = {
     "filter": "print the best view of any text",
+    "run": "run a command, and print the best view of its output",
     "retrieve": "print a stashed original, or a part of it",
     "stats": "report the savings, and control their recording",
+    "install": "set up an agent host",
+    "uninstall": "take our entries out of an agent host's settings",
+    "doctor": "test each link between an agent host and its records",
     "hook": "answer one event of an agent host",
     "mcp": "serve the retrieve tool over MCP, and compress other MCP servers",
     "compress": "answer one Protocol v2 request",
@@ -48,7 +52,13 @@ def build_parser(
 
 def run(argv: Sequence[str], console: Console) -> int:
     """Parse and perform one command."""
-    return perform(build_parser(argv[:1]).parse_args(argv), console)
+    try:
+        args = build_parser(argv[:1]).parse_args(argv)
+    except SystemExit as stop:
+        if stop.code == 2 and argv and argv[0] == "hook":  # a host takes 2 as an order to block
+            return 1
+        raise
+    return perform(args, console)
 
 
 def perform(args: argparse.Namespace, console: Console) -> int:

@@ -1,7 +1,10 @@
 """Claude Code's hook events. A built-in tool's result is replaced only in that tool's own shape."""
 
 import json
+import mmap
+import re
 import shlex
+import time
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -14,7 +17,13 @@ AGENT = "claude-code"
 TOOLS = "Bash|Grep|Glob|mcp__.*"
 """The tools whose results `answer` may replace, as a hook's matcher."""
 
-_INLINE_CHARS = 50_000
+OLDEST_VERSION = "2.1.121"
+"""Older hosts ignore a replacement."""
+
+_GREP_CHARS = 20_000
+_MCP_CHARS = 50_000
+_TRANSCRIPT_LAG_SECONDS = 0.25
+_MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 _PREVIEW_CHARS = 2_000
 _MCP_OVER_LIMIT = "Error: result ("
 
@@ -44,7 +53,10 @@ def settings_in_force(env: Mapping[str, str], cwd: str) -> Iterator[Json]:
             continue
 
 
-_MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+def too_old(version: str) -> bool:
+    """Whether a host of this version is known to ignore replacements."""
+    found, oldest = (list(map(int, re.findall(r"\d+", text)[:3])) for text in (version, OLDEST_VERSION))
+    return bool(found) and found < oldest
 
 
 def obstacle(env: Mapping[str, str], cwd: str, permission_mode: str = "") -> str | None:
@@ -82,10 +94,13 @@ def _replace(runtime: Runtime, event: Json, env: Mapping[str, str]) -> object:
     is_mcp = tool.startswith("mcp__") and not tool.startswith("mcp__tokenless__")  # our proxy has booked its own
     if not is_mcp and tool not in ("Bash", "Grep", "Glob"):
         return None
+    version, has_shell = _read_transcript(event, wait=tool != "Bash" and "CLAUDE_PROJECT_DIR" in env)
+    if too_old(version):
+        return None
     can_retrieve = (
-        on_path(env)
+        (tool == "Bash" or has_shell)
+        and on_path(env)
         and not obstacle(env, event.get("cwd", "/"), event.get("permission_mode", ""))
-        and (tool == "Bash" or _has_shell(event))
     )
     who = Attribution(AGENT, event.get("session_id"), event.get("tool_use_id"))
     call = ToolCall(runtime, who, tool, can_retrieve, event["tool_input"]["command"] if tool == "Bash" else None)
@@ -107,28 +122,27 @@ def _bash(call: ToolCall, result: Json, event: Json) -> Json | None:
 
 
 def _search(call: ToolCall, result: Json, event: Json) -> Json | None:
-    if text := result.get("content"):
-        view = call.view(text, _shown(text, event))
-        return result | {"content": view} if view else None
-    view = call.view("\n".join(result.get("filenames", ())))
-    return result | {"filenames": view.splitlines()} if view else None
+    text = result.get("content") or "\n".join(result.get("filenames", ()))
+    if not (view := call.view(text, _shown(text, _GREP_CHARS, event))):
+        return None
+    return result | ({"content": view} if result.get("content") else {"filenames": view.rstrip("\n").split("\n")})
 
 
 def _mcp(call: ToolCall, result: object, event: Json) -> object:
     if isinstance(result, list):
         whole = "\n".join(texts(result))
-        if len(whole) <= _INLINE_CHARS:
+        if len(whole) <= _MCP_CHARS:
             return call.blocks(result)
-        return call.view(whole, _shown(whole, event)) if len(texts(result)) == len(result) else None
+        return call.view(whole, _shown(whole, _MCP_CHARS, event)) if len(texts(result)) == len(result) else None
     # The host shows an object as its JSON text, and has made a text of `structuredContent` already.
     text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, separators=(",", ":"))
     if text.startswith(_MCP_OVER_LIMIT):  # only the host's notice, which says where the result is
         return call.view(None, text)
-    return call.view(text, _shown(text, event))
+    return call.view(text, _shown(text, _MCP_CHARS, event))
 
 
-def _shown(text: str, event: Json) -> str | None:
-    if len(text) <= _INLINE_CHARS:
+def _shown(text: str, limit: int, event: Json) -> str | None:
+    if len(text) <= limit:
         return None
     return _note(text, str(_results_folder(event) / f"{event.get('tool_use_id')}.txt"))
 
@@ -150,5 +164,20 @@ def _results_folder(event: Json) -> Path:
     return _session_folder(event) / "tool-results"
 
 
-def _has_shell(event: Json) -> bool:
-    return "agent_id" not in event
+def _read_transcript(event: Json, *, wait: bool) -> tuple[str, bool]:
+    """The host's version, and whether this very agent has a shell: a subagent or `--tools` may leave it none."""
+    file = Path(event.get("transcript_path", "/"))
+    if agent := event.get("agent_id"):
+        file = _session_folder(event) / "subagents" / f"agent-{agent}.jsonl"
+    deadline = time.monotonic() + (_TRANSCRIPT_LAG_SECONDS if wait else 0)
+    while not (file.is_file() and file.stat().st_size):
+        if time.monotonic() >= deadline:
+            return "", False
+        time.sleep(0.01)
+    with file.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as lines:
+        # A result may have a "version" of its own, but the host's stands right before this key.
+        stamp = lines.rfind(b'"version":"', 0, max(lines.rfind(b'"gitBranch":'), 0))
+        version = lines[stamp : stamp + 40].split(b'"')[3].decode() if stamp >= 0 else ""
+        # A request's shape lists the tools on offer. Hosts that log none show only that the agent has used the shell.
+        offered = max(lines.rfind(b'{"type":"api-request-shape"'), 0)
+        return version, lines.find(b'"name":"Bash"', offered) >= 0

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokenless.compress.markers import RecoveryMethod
-from tokenless.protocol.operations import text_request, view_result
+from tokenless.protocol.operations import POST_TOOL_OPERATION, text_request, view_result
 from tokenless.protocol.types import Attribution, ContentOrigin
 from tokenless.runtime import Runtime
 
@@ -29,8 +29,9 @@ class ToolCall(NamedTuple):
     can_retrieve: bool
     command: str | None = None
     exit_code: int = 0
+    operation: str = POST_TOOL_OPERATION
 
-    def view(self, text: str | None, shown: str | None = None) -> str | None:
+    def view(self, text: str | bytes | None, shown: str | None = None) -> str | None:
         """The view of `text`, if one is to replace it.
 
         `shown` is what the host would show in place of a text that is too long for it, and so is what a view has to
@@ -47,7 +48,7 @@ class ToolCall(NamedTuple):
             content_origin=ContentOrigin.API_RESPONSE if self.command is None else ContentOrigin.COMMAND_OUTPUT,
             capabilities=request.capabilities._replace(replace_output=bool(text)),
         )
-        return view_result(self.runtime, request, content, shown).emitted
+        return view_result(self.runtime, request, content, shown, self.operation).emitted
 
     def blocks(self, blocks: list[Json]) -> list[Json] | None:
         """MCP content with each text block shortened, or None if none was."""

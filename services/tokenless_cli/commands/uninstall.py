@@ -1,0 +1,18 @@
+"""`tokenless uninstall`."""
+
+import argparse
+
+from tokenless.hosts.setup import install, targets
+from tokenless_cli.commands.install import configure
+from tokenless_cli.console import Console
+
+__all__ = ["configure", "run"]
+
+
+def run(args: argparse.Namespace, console: Console) -> None:
+    target = targets.target(args.host, targets.own_executable(), console.env)
+    diff = install.uninstall(target, install.receipt_of(args.host, console.env))
+    if not diff:
+        console.write(f"Nothing of ours is in {target.file}.\n")
+    else:
+        console.write(diff if target.file.exists() else f"Removed {target.file}.\n")
