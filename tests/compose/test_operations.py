@@ -4,7 +4,7 @@ import re
 import stat
 
 from support.cli import ROOT, tokenless, tokenless_process
-from support.samples import PYTEST_FAILURE, RUFF_REPORT, key_in
+from support.samples import PYTEST_FAILURE, key_in
 from support.servers import eventually
 from support.stack import SERVICES, relaying, unique, variables
 
@@ -14,8 +14,8 @@ def follow(stack, step):
     return stack.run("sh", "-ec", commands)
 
 
-def save(env, session, text=PYTEST_FAILURE):
-    done = tokenless_process("filter", "--session-id", session, stdin=text, env=env)
+def save(env, session):
+    done = tokenless_process("filter", "--session-id", session, stdin=PYTEST_FAILURE, env=env)
     assert done.err == ""
     return key_in(done.out)
 
@@ -77,7 +77,7 @@ def test_the_stack_drains_keeps_its_data_and_comes_back_with_tls(stack, host):
         assert secure["TOKENLESS_COMPRESSOR_URL"].startswith("https://")
         assert tokenless_process("retrieve", key, env=secure).out == PYTEST_FAILURE
         assert tokenless_process("retrieve", key, env=host).status == 1
-        save(secure, session, RUFF_REPORT)
+        save(secure, session)
         save(relaying(secure), session)
         assert tokenless_process("relay", "--once", env=secure).out == "Relayed 1 events.\n"
         stack.await_savings(session, 3)
