@@ -9,12 +9,14 @@ settings.register_profile(
 settings.register_profile("thorough", deadline=None, max_examples=5_000, suppress_health_check=list(HealthCheck))
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
+HOST_MARKS = ("CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE")
+
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Every test gets a scratch home and none of the caller's settings."""
     for name in list(os.environ):
-        if name.startswith(("TOKENLESS_", "DSH_TOKENLESS_", "TRACEPARENT", "TRACESTATE", "OTEL_")):
+        if name.startswith(("TOKENLESS_", "DSH_TOKENLESS_", "TRACEPARENT", "TRACESTATE", "OTEL_", *HOST_MARKS)):
             monkeypatch.delenv(name)
     folder = tmp_path / "home"
     folder.mkdir()

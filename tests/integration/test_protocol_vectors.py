@@ -98,3 +98,22 @@ def test_pre_tool_leaves_the_command_as_the_agent_wrote_it(case):
     result = call(case | {"exit": 0})
     arguments = case["request"]["input"]["arguments"]
     assert result == {"arguments": arguments, "action": "passthrough", "output_optimization": "none"}
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        (None, "RTK executable is unavailable"),
+        ("echo rtk 0.34.9", "is not RTK 0.35.0 or later"),
+        ('echo rtk 0.49.0; [ "$1" = --version ] || exit 101', "RTK failed with exit status 101"),
+    ],
+)
+def test_pre_tool_passes_through_when_rtk_is_missing_old_or_broken(tmp_path, monkeypatch, script, cause):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    if script:
+        (tmp_path / "rtk").write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / "rtk").chmod(0o755)
+    request = json.dumps(cases("protocol-pre-tool")[0]["request"])
+    done = tokenless("compress", stdin=request, env={"TOKENLESS_RTK_ENABLED": "1"})
+    assert (done.status, json.loads(done.out)["result"]["action"]) == (0, "passthrough")
+    assert cause in done.err

@@ -82,6 +82,12 @@ def best_view(output: Output, instruction: str, disabled: Collection[str] = ()) 
     return Choice(kind.CONTENT_TYPE, view)
 
 
+def clipped_view(output: Output, instruction: str) -> View | None:
+    """The ends and failures of a text that has no view, for a reader who would otherwise get only its start."""
+    draft = Draft(_as_displayed(output.text), (AppliedOperation.BUILD_LOG_REDUCTION,), lossless=False)
+    return weigh(output.text, _finish(draft, output, instruction))
+
+
 def _cheaper(output: Output, view: View | None, folded: Draft | None) -> View | None:
     """`folded` unless `view`, which leaves something out, costs fewer tokens."""
     if view is None or folded is None:

@@ -34,6 +34,8 @@ from tokenless.protocol.types import (
 from tokenless.runtime import Call, Outcome, Runtime, require_key
 
 RETRIEVE_TOOL = "tokenless_retrieve"
+POST_TOOL_OPERATION = "compress-response"
+RUN_OPERATION = "rewrite-command"
 
 
 def answer(runtime: Runtime, data: bytes) -> bytes:
@@ -120,24 +122,39 @@ def text_request(
     )
 
 
-def view_result(runtime: Runtime, request: PostToolRequest, content: str | bytes, shown: str | None = None) -> Outcome:
-    """`post_tool` on `content`, which a command line has as bytes. A view has to beat `shown`, if that is given."""
+def view_result(
+    runtime: Runtime,
+    request: PostToolRequest,
+    content: str | bytes,
+    shown: str | None = None,
+    operation: str = POST_TOOL_OPERATION,
+    accept: Callable[[str], bool] | None = None,
+) -> Outcome:
+    """`post_tool` on `content`, which a command line has as bytes.
+
+    A view has to beat `shown` and pass `accept`, where those are given.
+    """
     if _was_booked_before(request, content):
         return Outcome(Disposition.PASSTHROUGH)
     call = Call(
-        "compress-response",
+        operation,
         content,
         request.attribution,
         request.capabilities.recovery,
         tool_name=request.tool_name,
         content_origin=request.content_origin,
         failed=request.status == ToolResultStatus.ERROR,
-        request=None if shown else request,  # the protocol has no field for a baseline
+        request=None if shown or accept or operation != POST_TOOL_OPERATION else request,  # not in the protocol
         shown=shown,
     )
 
     def choose(text: str, instruction: str) -> Choice:
         choice = _choose(runtime, request, text, instruction)
+        if operation == RUN_OPERATION and call.failed and shown and instruction and not (choice.view or choice.exact):
+            room = request.capabilities.max_view_chars or len(shown)
+            choice = choice._replace(view=engine.clipped_view(Output(text, max_view_chars=room), instruction))
+        if accept and choice.view and not accept(choice.view.draft.text):
+            return choice._replace(view=None)
         return choice._replace(view=engine.weigh(shown, choice.view.draft)) if shown and choice.view else choice
 
     return runtime.compress(call, choose)
@@ -178,7 +195,7 @@ def _was_booked_before(request: PostToolRequest, content: str | bytes) -> bool:
     ending = content[-200:]
     return (
         request.result_kind == ResultKind.RETRIEVE
-        or request.tool_name.endswith(RETRIEVE_TOOL)
+        or request.tool_name.endswith((RETRIEVE_TOOL, "read_observation", "mcp_discover"))
         or bool(request.command and re.search(r"\btokenless['\"]?\s+(?:retrieve|filter|run)\b", request.command))
         or request.output_optimization == OutputOptimization.RTK
         or engine.is_view(ending if isinstance(ending, str) else ending.decode(errors="ignore"))
