@@ -24,6 +24,8 @@ def shared_stack(tmp_path_factory):
         stack.up()
         yield stack
     finally:
+        if stack.stale:  # it may never have come up
+            print(stack.attempt("docker", "compose", "logs", "--tail", "20").stdout)
         stack.compose("down", "--volumes", "--timeout", "0")
         stack.attempt("docker", "rmi", "--no-prune", f"{stack.name}-service", f"{stack.name}-nats")
 
