@@ -4,13 +4,14 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 PROTOC = $(BIN)/python -m grpc_tools.protoc -I proto --python_out=$(1) --pyi_out=$(1) proto/tokenless/v1/*.proto
 
-.PHONY: install up down add-host remove-host demo test chaos bench lint proto docs lock
+.PHONY: install up down add-host remove-host demo test test-hosts chaos bench lint proto docs lock
 
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml requirements.lock
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable .
+	@$(BIN)/tokenless --version >/dev/null 2>&1 || ln -sf tokenless-suite $(BIN)/tokenless  # a path with a space
 	touch $@
 
 $(INSTALLED)-dev: $(INSTALLED)
@@ -31,6 +32,13 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)-dev
 	@sh tests/run.sh $(VENV) --quiet --numprocesses auto --dist loadgroup
+
+test-hosts: $(INSTALLED)-dev tests/hosts/node_modules
+	@sh tests/hosts/run.sh $(BIN)/pytest --quiet --numprocesses 2 tests/hosts
+
+tests/hosts/node_modules: tests/hosts/package.json
+	npm install --prefix tests/hosts --ignore-scripts --no-package-lock --no-audit --no-fund
+	touch $@
 
 chaos: $(INSTALLED)-dev
 	@docker info >/dev/null
