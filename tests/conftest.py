@@ -10,13 +10,16 @@ settings.register_profile("thorough", deadline=None, max_examples=5_000, suppres
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 HOST_MARKS = ("CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE")
+HOST_FOLDERS = ("CLAUDE_", "CODEX_HOME", "XDG_")  # these would lead an installation out of the scratch home
 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Every test gets a scratch home and none of the caller's settings."""
     for name in list(os.environ):
-        if name.startswith(("TOKENLESS_", "DSH_TOKENLESS_", "TRACEPARENT", "TRACESTATE", "OTEL_", *HOST_MARKS)):
+        if name.startswith(
+            ("TOKENLESS_", "DSH_TOKENLESS_", "TRACEPARENT", "TRACESTATE", "OTEL_", *HOST_MARKS, *HOST_FOLDERS)
+        ):
             monkeypatch.delenv(name)
     folder = tmp_path / "home"
     folder.mkdir()

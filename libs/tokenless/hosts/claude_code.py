@@ -141,6 +141,11 @@ def _mcp(call: ToolCall, result: object, event: Json) -> object:
     return call.view(text, _shown(text, _MCP_CHARS, event))
 
 
+def shown_of_mcp(text: str) -> str | None:
+    """What the host would show in place of an MCP result, if that is too long for it."""
+    return _shown(text, _MCP_CHARS, {})
+
+
 def _shown(text: str, limit: int, event: Json) -> str | None:
     if len(text) <= limit:
         return None

@@ -39,10 +39,8 @@ class ToolCall(NamedTuple):
         """
         if not (content := text or shown):
             return None
-        # A view is denser than a host's preview, so at the same length it would be more tokens.
-        room = min(len(shown) * 4 // 5, self.runtime.settings.max_view_chars) if shown else None
         recovery = RecoveryMethod.shell() if self.can_retrieve else RecoveryMethod()
-        request = text_request(self.who, recovery, self.command, self.exit_code, room)
+        request = text_request(self.who, recovery, self.command, self.exit_code, room(self.runtime, shown))
         request = request._replace(
             tool_name=self.tool,
             content_origin=ContentOrigin.API_RESPONSE if self.command is None else ContentOrigin.COMMAND_OUTPUT,
@@ -56,6 +54,11 @@ class ToolCall(NamedTuple):
         if not any(views):
             return None
         return [block | {"text": view} if view else block for block, view in zip(blocks, views, strict=True)]
+
+
+def room(runtime: Runtime, shown: str | None) -> int | None:
+    """How long a view may be to beat `shown`. It is denser than a host's preview, so it has to be shorter."""
+    return min(len(shown) * 4 // 5, runtime.settings.max_view_chars) if shown else None
 
 
 def texts(blocks: list[Json]) -> list[str]:

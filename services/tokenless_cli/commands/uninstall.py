@@ -3,10 +3,12 @@
 import argparse
 
 from tokenless.hosts.setup import install, targets
-from tokenless_cli.commands.install import configure
+from tokenless_cli.commands import doctor
 from tokenless_cli.console import Console
 
-__all__ = ["configure", "run"]
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("host", type=doctor.host, metavar="HOST", help=", ".join(targets.HOSTS))
 
 
 def run(args: argparse.Namespace, console: Console) -> None:

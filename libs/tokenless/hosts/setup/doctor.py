@@ -23,6 +23,8 @@ from tokenless.stats import source
 from tokenless.stats.queries import Query
 from tokenless.stats.reports import Filter
 
+MCP_LIMIT = "only the results of MCP servers in the file given to install --servers are shortened in this host"
+
 _SECONDS = 30
 _SAMPLE = "".join(f"2026-01-01T00:{n // 60:02}:{n % 60:02}Z INFO job {n} took {n * 7 % 90} ms\n" for n in range(300))
 _SAMPLE_EVENTS = {
@@ -69,13 +71,13 @@ class Doctor(NamedTuple):
         if host in _SAMPLE_EVENTS:
             yield "hook", partial(self._hook, host)
         else:
-            yield "server", self._server
+            yield "server", partial(self._server, host)
         yield "records", partial(self._records, host)
 
     def _switches(self) -> str:
         for name, switch in (("recording", self.settings.stats), ("compression", self.settings.compression)):
             if not switch:
-                raise TokenlessError(f"{name} is off (via {switch.source}); see docs/configuration.md")
+                raise TokenlessError(f"{name} is off (via {switch.source})")
         return "recording and compression are on"
 
     def _stash(self) -> str:
@@ -137,19 +139,28 @@ class Doctor(NamedTuple):
                 raise TokenlessError("a sample result did not come back the same")
         return "a sample result was shortened, and retrieved"
 
-    def _server(self) -> str:
+    def _server(self, host: str) -> str:
+        """Starts the server as the host's own entry says."""
         import anyio
         from mcp import Client, StdioServerParameters
 
+        target = targets.target(host, self.executable, self.env)
+        entry = target.value(install.read(target.file)) if isinstance(target, targets.SettingsFile) else None
+        if entry is None:
+            raise TokenlessError('the server named "tokenless" is missing, or is not the one that install writes')
+        env = {**self.env, **entry.get("env", {})}
+        server = StdioServerParameters(command=entry["command"], args=entry["args"], env=env)
+
         async def tools() -> list[str]:
             with anyio.fail_after(_SECONDS):
-                server = StdioServerParameters(command=self.executable, args=["mcp"], env=dict(self.env))
                 async with Client(server) as client:
                     return [tool.name for tool in (await client.list_tools()).tools]
 
-        if RETRIEVE_TOOL not in anyio.run(tools):
-            raise TokenlessError(f"tokenless mcp does not offer {RETRIEVE_TOOL}")
-        return f"tokenless mcp offers {RETRIEVE_TOOL}"
+        try:
+            names = anyio.run(tools)
+        except (ExceptionGroup, OSError):
+            raise TokenlessError(f"{shlex.join([server.command, *server.args])} does not answer") from None
+        return f"it offers {RETRIEVE_TOOL}, and tools of other servers: {len(set(names) - {RETRIEVE_TOOL})}"
 
     def _records(self, host: str) -> str:
         query = Query("summary", Filter(agent_id=host))
@@ -159,7 +170,7 @@ class Doctor(NamedTuple):
             return f"results seen: {seen}, shortened: {report['total']['records']}{small}"
         if host in _SAMPLE_EVENTS:
             return "none yet: start the agent anew, with this shell's TOKENLESS_ variables, and have it run a command"
-        return "none yet: this host's own tools pass us by; only results of MCP servers behind tokenless mcp are seen"
+        return f"none yet: {MCP_LIMIT}"
 
     def _run(self, command: list[str], env: Mapping[str, str], stdin: str = "") -> str:
         done = subprocess.run(command, input=stdin, env=env, capture_output=True, text=True, timeout=_SECONDS)

@@ -35,12 +35,8 @@ class Entry(NamedTuple):
         return {key: value for key, value in members if self.key in (None, key) and self.is_ours(value)}
 
     def is_in(self, data: Any) -> bool:
-        """Whether `data` has this very value, with or without keys that the user added to it."""
-        return any(self.over(value) == value for value in self.found(data).values())
-
-    def over(self, old: Any) -> Any:
-        """What replaces an outdated value of ours."""
-        return old | self.value if isinstance(old, dict) else self.value
+        """Whether `data` has this very value, with or without what the user added to it."""
+        return any(_updated(old, self.value) == old for old in self.found(data).values())
 
 
 def merge(syntax: Syntax, text: str, entries: Iterable[Entry]) -> str:
@@ -50,7 +46,7 @@ def merge(syntax: Syntax, text: str, entries: Iterable[Entry]) -> str:
         if entry.is_in(data):
             continue
         if outdated := entry.found(data):
-            text, value = _without(syntax, text, entry), entry.over(next(iter(outdated.values())))
+            text, value = _without(syntax, text, entry), _updated(next(iter(outdated.values())), value)
             data = syntax.loads(text)
         keys: list[Any] = [*entry.parent, entry.key]
         if entry.key and _at(data, keys) is not None:
@@ -81,6 +77,13 @@ def unmerge(syntax: Syntax, text: str, entries: Sequence[Entry], spared: list[li
         while keys and keys not in spared and _at(syntax.loads(text), keys) in ({}, []):
             text = syntax.remove(text, keys[:-1], keys.pop())
     return text
+
+
+def _updated(old: Any, new: Any) -> Any:
+    """`new`, with the keys and the last list items that the user added to `old`."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: _updated(old.get(key), value) for key, value in new.items()}
+    return old if isinstance(old, list) and isinstance(new, list) and old[: len(new)] == new else new
 
 
 def _without(syntax: Syntax, text: str, entry: Entry) -> str:

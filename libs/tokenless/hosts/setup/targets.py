@@ -15,7 +15,8 @@ from tokenless.hosts.results import home
 from tokenless.hosts.setup import jsonc, toml
 from tokenless.hosts.setup.entries import Entry, Syntax, merge, unmerge, users_own
 
-HOSTS = ("claude-code", "opencode", "codex", "cursor", "gemini")
+MCP_HOSTS = ("codex", "cursor", "gemini")
+HOSTS = ("claude-code", "opencode", *MCP_HOSTS)
 
 _SERVE = ["serve", "--detach", "--idle-minutes", "30"]
 _ALLOW_RETRIEVAL = "Bash(tokenless retrieve:*)"
@@ -46,6 +47,10 @@ class SettingsFile(NamedTuple):
             return text
         rest = unmerge(self.syntax, text, self.entries, spared)
         return None if rest == self.syntax.EMPTY and [] not in spared else rest
+
+    def value(self, text: str | None) -> Any:
+        """Our first entry as it stands in `text`, or None."""
+        return next(iter(self.entries[0].found(self.syntax.loads(self._document(text))).values()), None)
 
     def _document(self, text: str | None) -> str:
         return text if text and text.strip() else self.syntax.EMPTY
@@ -83,8 +88,11 @@ def own_executable() -> str:
     raise TokenlessError("this installation has no tokenless command; install the package again")
 
 
-def target(host: str, executable: str, env: Mapping[str, str]) -> Target:
-    """Where `host` is told to run `executable`. The path is absolute, since an editor's `PATH` is not the shell's."""
+def target(host: str, executable: str, env: Mapping[str, str], servers: Path | None = None) -> Target:
+    """Where `host` is told to run `executable`. The path is absolute, since an editor's `PATH` is not the shell's.
+
+    `servers` is an `mcpServers` file for `tokenless mcp` to proxy.
+    """
     match host:
         case "claude-code":
             return SettingsFile(claude_code.user_settings(env), jsonc, _claude_code(shlex.quote(executable)))
@@ -96,12 +104,12 @@ def target(host: str, executable: str, env: Mapping[str, str]) -> Target:
             return PluginFile(folder / "tokenless-suite.js", source)
         case "codex":
             file = Path(env.get("CODEX_HOME") or home(env) / ".codex", "config.toml")
-            return SettingsFile(file, toml, [_server("mcp_servers", host, executable, env)])
+            return SettingsFile(file, toml, [_server("mcp_servers", host, executable, env, servers)])
         case "cursor":
             file = home(env) / ".cursor" / "mcp.json"
         case _:
             file = Path(env.get("GEMINI_CLI_HOME") or home(env), ".gemini", "settings.json")
-    return SettingsFile(file, jsonc, [_server("mcpServers", host, executable, env)])
+    return SettingsFile(file, jsonc, [_server("mcpServers", host, executable, env, servers)])
 
 
 def _claude_code(executable: str) -> list[Entry]:
@@ -126,18 +134,17 @@ def _runs_only_us(group: Any) -> bool:
     return False
 
 
-def _server(section: str, host: str, executable: str, env: Mapping[str, str]) -> Entry:
+def _server(section: str, host: str, executable: str, env: Mapping[str, str], servers: Path | None) -> Entry:
     args = ["mcp", "--agent-id", host]
-    server: dict[str, object] = {"command": executable, "args": args}
+    server: dict[str, object] = {"command": executable, "args": [*args, "--config", str(servers)] if servers else args}
     # A host gives its servers few of its own variables.
     if stores := {name: env[name] for name in _STORE_VARIABLES if env.get(name)}:
         server["env"] = stores
 
     def is_ours(old: Any) -> bool:
-        return (
-            isinstance(old, dict)
-            and old.get("args") == args
-            and os.path.basename(str(old.get("command"))) == "tokenless"
-        )
+        match old:
+            case {"command": str(command), "args": list(words)}:
+                return os.path.basename(command) == "tokenless" and words[: len(args)] == args
+        return False
 
     return Entry((section,), "tokenless", server, is_ours)

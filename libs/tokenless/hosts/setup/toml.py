@@ -1,10 +1,12 @@
 """Edits TOML in place, with the functions that `jsonc` has.
 
-A new table goes at the end as text. tomlkit would put it beside its siblings, where it takes over the comment of the
-next table or, among dotted keys, the keys that follow.
+A table is added and cut as text where that can be done. tomlkit gives a table the comment of the next one, and puts a
+new table among dotted keys, where it takes over the keys that follow.
 """
 
+import re
 import tomllib
+from contextlib import suppress
 from functools import reduce
 from operator import getitem
 from typing import Any
@@ -15,33 +17,32 @@ from tokenless.hosts.setup.jsonc import Keys
 
 EMPTY = ""
 
+_PAIRS = r"(?:(?:[ \t]*(?:#.*)?\n)*+[ \t]*[^\s\[#].*\n?)*+"
+"""The lines of a table up to its last value. Comments after that belong to the next table."""
+
 loads = tomllib.loads
 
 
 def add(text: str, parent: Keys, key: str | None, value: object) -> str:
     """`text` with the table `value` under `key` in the table at `parent`."""
-    appended = text + ("\n" if text else "") + _table([*parent, key], value)
-    try:
+    nested: Any = reduce(lambda inner, name: {name: inner}, reversed([*parent, key]), value)
+    appended = text + ("\n" if text else "") + tomlkit.dumps(nested)
+    with suppress(tomllib.TOMLDecodeError):  # an inline table is closed to additions
         loads(appended)
-    except tomllib.TOMLDecodeError:  # the parent is an inline table, which is closed to additions
-        document: Any = tomlkit.parse(text)
-        reduce(getitem, parent, document)[key] = value
-        return tomlkit.dumps(document)
-    return appended
+        return appended
+    document: Any = tomlkit.parse(text)
+    reduce(getitem, parent, document)[key] = value
+    return tomlkit.dumps(document)
 
 
 def remove(text: str, parent: Keys, key: str | int) -> str:
     """`text` without one key of the table at `parent`."""
-    keys: list[Any] = [*parent, key]
-    table = "\n" + _table(keys, reduce(getitem, keys, loads(text)))
-    before, found, after = f"\n{text}".partition(table)
-    if found:
-        return (before + after)[1:]
     document: Any = tomlkit.parse(text)
     del reduce(getitem, parent, document)[key]
-    return tomlkit.dumps(document)
-
-
-def _table(keys: list[Any], value: object) -> str:
-    nested: Any = reduce(lambda inner, key: {key: inner}, reversed(keys), value)
-    return tomlkit.dumps(nested)
+    edited = tomlkit.dumps(document)
+    name = re.escape(".".join(map(str, [*parent, key])))
+    cut = re.sub(rf"\n\[{name}[.\]].*\n{_PAIRS}", "", f"\n{text}")[1:]
+    with suppress(tomllib.TOMLDecodeError):
+        if loads(cut) == loads(edited):
+            return cut
+    return edited
