@@ -1,35 +1,178 @@
-"""The MCP server, on stdin and stdout."""
+"""The MCP server on stdin and stdout, and the requests that it passes to upstream servers unchanged."""
 
+import signal
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import anyio
-from mcp import types
-from mcp.server import Server
+from anyio.abc import TaskGroup
+from mcp import MCPError, types
+from mcp.server import NotificationOptions, Server
+from mcp.server.context import CallNext, HandlerResult
 from mcp.server.stdio import stdio_server
+from mcp.server.subscriptions import ListenHandler
 
 from tokenless import __version__
-from tokenless.errors import TokenlessError
 from tokenless.protocol.types import Attribution
-from tokenless.tools.definition import Tool
+from tokenless.settings import Warn
+from tokenless.tools.discovery import DISCOVER, INVOKE
+from tokenless.tools.toolbox import Toolbox
+from tokenless_mcp.catalog import Catalog
+from tokenless_mcp.host import Context, Host
+from tokenless_mcp.results import Json
+from tokenless_mcp.tools import Tools
+from tokenless_mcp.upstream import Upstream
+
+_OPENING_SECONDS = 5.0
+"""How long the first answer waits for the servers' instructions. Clients give up on it at 10."""
 
 
-async def serve(tool: Tool, who: Attribution) -> None:
-    """Serve until the host closes stdin."""
+async def serve(toolbox: Toolbox, upstreams: Sequence[Upstream], who: Attribution, warn: Warn, discovery: bool) -> None:
+    """Serve until the host closes stdin or sends a signal, and then stop the upstream servers."""
+    catalog = Catalog(upstreams, {*toolbox.tools, DISCOVER, INVOKE}, warn)
+    tools = Tools(toolbox, catalog, who, warn, discovery=discovery)
+    stopped = anyio.Event()
 
-    async def list_tools(_: Any, __: Any) -> types.ListToolsResult:
-        hints = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
-        listed = types.Tool(
-            name=tool.name, description=tool.description, input_schema=tool.parameters, annotations=hints
-        )
-        return types.ListToolsResult(tools=[listed])
+    async def serve_host(connections: TaskGroup) -> None:
+        server = _Proxy(tools, catalog, connections).server()
+        options = server.create_initialization_options(NotificationOptions(*[bool(upstreams)] * 3))
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, options)
+            connections.cancel_scope.cancel()
 
-    async def call_tool(_: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-        try:
-            text = await anyio.to_thread.run_sync(tool.call, params.arguments or {}, who)
-        except TokenlessError as error:
-            return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
-        return types.CallToolResult(content=[types.TextContent(text=text)])
+    async def end_on_signal(connections: TaskGroup) -> None:
+        with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+            number = await anext(signals)
+            toolbox.close()
+            connections.cancel_scope.cancel()
+            with anyio.CancelScope(shield=True):
+                await stopped.wait()
+        # The thread that reads stdin cannot be stopped, and an ordinary exit would wait for it.
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
 
-    server = Server("tokenless", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
-    async with stdio_server() as streams:
-        await server.run(*streams, server.create_initialization_options())
+    async with anyio.create_task_group() as tasks:
+        async with anyio.create_task_group() as connections:
+            tasks.start_soon(end_on_signal, connections)
+            tasks.start_soon(serve_host, connections)
+            await anyio.sleep_forever()
+        toolbox.close()
+        stopped.set()
+        tasks.cancel_scope.cancel()
+
+
+class _Proxy:
+    """The handlers. Servers are started at the host's first request, which says what they may ask of the host."""
+
+    _host: Host
+
+    def __init__(self, tools: Tools, catalog: Catalog, connections: TaskGroup) -> None:
+        self._tools = tools
+        self._catalog = catalog
+        self._connections = connections
+        self._opened = False
+        self._watched: set[str] = set()
+
+    def server(self) -> Server[Any]:
+        handlers: dict[str, Any] = {"on_list_tools": self._list_tools, "on_call_tool": self._call_tool}
+        if self._catalog.upstreams:
+            handlers |= {
+                "on_list_prompts": self._list_prompts,
+                "on_get_prompt": self._get_prompt,
+                "on_list_resources": self._list_resources,
+                "on_list_resource_templates": self._list_templates,
+                "on_read_resource": self._read_resource,
+                "on_completion": self._complete,
+                "on_subscribe_resource": self._subscribe,
+                "on_unsubscribe_resource": self._unsubscribe,
+                "on_subscriptions_listen": self._listen,
+            }
+        server = Server("tokenless", version=__version__, **handlers)
+        server.middleware.append(self._open)
+        return server
+
+    async def _open(self, ctx: Context, call_next: CallNext) -> HandlerResult:
+        if not self._opened and (ctx.method == "initialize" or ctx.session.client_capabilities is not None):
+            self._host, self._opened = Host(ctx), True
+            self._host.changes.subscribe(self._tools.note_change)
+            for upstream in self._catalog.upstreams:
+                self._connections.start_soon(upstream.run, self._host)
+        if self._opened and ctx.method == "notifications/initialized":
+            self._host.initialized(ctx.session)
+        result = await call_next(ctx)
+        if ctx.method in ("initialize", "server/discover") and isinstance(result, dict):
+            instructions = await self._instructions()
+            return result | {"instructions": instructions} if instructions else result
+        return result
+
+    async def _instructions(self) -> str:
+        deadline, found = anyio.current_time() + _OPENING_SECONDS, []
+        for upstream in self._catalog.upstreams:
+            with anyio.CancelScope(deadline=deadline):
+                if text := await upstream.instructions():
+                    found.append(text if len(self._catalog.upstreams) == 1 else f"## {upstream.name}\n{text}")
+        return "\n\n".join(found)
+
+    async def _list_tools(self, ctx: Context, _: object) -> types.ListToolsResult:
+        return await self._tools.list_tools(ctx, self._host)
+
+    async def _call_tool(self, ctx: Context, params: types.CallToolRequestParams) -> Json:
+        result = await self._tools.call_tool(ctx, self._host, params.name, params.arguments or {})
+        return _current(result)
+
+    async def _list_prompts(self, *_: object) -> types.ListPromptsResult:
+        entries = (await self._catalog.refresh("prompts")).items()
+        return types.ListPromptsResult(prompts=[item.model_copy(update={"name": name}) for name, (_, item) in entries])
+
+    async def _list_resources(self, *_: object) -> types.ListResourcesResult:
+        entries = await self._catalog.refresh("resources")
+        return types.ListResourcesResult(resources=[entry.item for entry in entries.values()])
+
+    async def _list_templates(self, *_: object) -> types.ListResourceTemplatesResult:
+        entries = await self._catalog.refresh("resource_templates")
+        return types.ListResourceTemplatesResult(resource_templates=[entry.item for entry in entries.values()])
+
+    async def _get_prompt(self, ctx: Context, params: types.GetPromptRequestParams) -> Json:
+        upstream, prompt = await self._catalog.prompt(params.name)
+        return _current(await upstream.forward(ctx, name=prompt.name))
+
+    async def _read_resource(self, ctx: Context, params: types.ReadResourceRequestParams) -> Json:
+        *others, last = await self._catalog.holders(params.uri)
+        for upstream in others:
+            with suppress(MCPError):
+                return _current(await upstream.forward(ctx))
+        return _current(await last.forward(ctx))
+
+    async def _complete(self, ctx: Context, params: types.CompleteRequestParams) -> Json:
+        reference = params.ref.model_dump(by_alias=True, exclude_none=True)
+        if isinstance(params.ref, types.PromptReference):
+            upstream, prompt = await self._catalog.prompt(params.ref.name)
+            reference["name"] = prompt.name
+        else:
+            upstream = (await self._catalog.holders(params.ref.uri))[0]
+        return _current(await upstream.forward(ctx, ref=reference))
+
+    async def _subscribe(self, _: Context, params: types.SubscribeRequestParams) -> types.EmptyResult:
+        await self._watch(params.uri)
+        return types.EmptyResult()
+
+    async def _unsubscribe(self, ctx: Context, params: types.UnsubscribeRequestParams) -> Json:
+        self._watched.discard(params.uri)
+        return await (await self._catalog.holders(params.uri))[0].forward(ctx)
+
+    async def _listen(self, ctx: Context, params: types.SubscriptionsListenRequestParams) -> HandlerResult:
+        for uri in params.notifications.resource_subscriptions or ():
+            with suppress(MCPError):  # a server need not report changes
+                await self._watch(uri)
+        return await ListenHandler(self._host.changes)(ctx, params)
+
+    async def _watch(self, uri: str) -> None:
+        if uri not in self._watched:
+            await (await self._catalog.holders(uri))[0].watch(uri, self._host)
+            self._watched.add(uri)
+
+
+def _current(result: Json) -> Json:
+    """A result with the fields that the newest revision requires. The SDK drops any that do not belong."""
+    return {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"} | result

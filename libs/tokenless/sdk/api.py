@@ -49,6 +49,9 @@ from tokenless.sdk.stats_types import (
     StatsStatus,
     StatsSummary,
 )
+from tokenless.tools.definition import Tool
+from tokenless.tools.discovery import RemoteTool
+from tokenless.tools.toolbox import Toolbox
 
 __all__ = [
     "AppliedOperation",
@@ -72,6 +75,7 @@ __all__ = [
     "PreToolResponse",
     "Recoverability",
     "RecoveryMethod",
+    "RemoteTool",
     "ResultKind",
     "RetrieveRequest",
     "RetrieveResponse",
@@ -102,5 +106,7 @@ __all__ = [
     "TokenlessRuntime",
     "TokenlessSdk",
     "TokenlessStats",
+    "Tool",
     "ToolResultStatus",
+    "Toolbox",
 ]

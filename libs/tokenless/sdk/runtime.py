@@ -2,9 +2,10 @@
 
 import logging
 import os
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
-from tokenless import direct, settings
+from tokenless import direct, masking, settings
 from tokenless.compress import tokens
 from tokenless.compress.json_shrink import Limits
 from tokenless.compress.markers import RecoveryMethod
@@ -24,6 +25,7 @@ from tokenless.protocol.types import (
 )
 from tokenless.runtime import Outcome, Runtime
 from tokenless.settings import Switch
+from tokenless.tools.toolbox import Toolbox
 
 _log = logging.getLogger("tokenless")
 _AGENT = "python"
@@ -178,6 +180,23 @@ class TokenlessRuntime:
     def retrieve_visible(self, request: RetrieveRequest) -> RetrieveResponse:
         """Protocol v2's `retrieve`, which serves only the markers that the model was shown."""
         return operations.retrieve(self._runtime, request)
+
+    def toolbox(
+        self,
+        *,
+        read_root: str | os.PathLike[str] | None = None,
+        deny_reads: Iterable[str] = (),
+        retain_observations: bool = False,
+    ) -> Toolbox:
+        """The tools of `tokenless mcp`, for one agent. Close it at the end of the run if it retains observations."""
+        return Toolbox(
+            self._runtime,
+            _log.warning,
+            read_root=read_root,
+            deny_reads=[deny_reads] if isinstance(deny_reads, str) else deny_reads,
+            retain_observations=retain_observations,
+            known=masking.credentials(os.environ.items()),
+        )
 
     def close(self) -> None:
         """Release the stores."""

@@ -27,6 +27,7 @@ class LocalStats:
             raise StoreError("there is no usable data directory")
         self._store = SqliteStore(settings.stats_db, warn, _WAIT_SECONDS, relayed=settings.relayed)
         self._stash = SqliteStash(settings.stash_db, settings.stash_seconds, settings.stash_bytes)
+        self._data_dir = settings.data_dir
         self._warn = warn
 
     @contextmanager
@@ -69,6 +70,10 @@ class LocalStats:
 
         A failure of one store does not spare the other.
         """
+        from tokenless.tools import observations
+
+        if self._data_dir:
+            observations.erase(self._data_dir)
         try:
             return self._store.clear()
         finally:
@@ -99,7 +104,7 @@ class LocalStats:
 
 
 def _masked(texts: list[str], *, raw: bool) -> list[str]:
-    from tokenless.stats.masking import mask  # slow to import, and no summary needs it
+    from tokenless.masking import mask  # slow to import, and no summary needs it
 
     texts = [text.encode(errors="backslashreplace").decode() for text in texts]  # JSON can spell a lone surrogate
     return texts if raw else mask(texts)

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tokenless.masking import MASK, mask
 from tokenless.stats.content_diff import compare
-from tokenless.stats.masking import MASK, mask
 
 LINES = st.lists(st.sampled_from(["a", "b", "c", "", "d\r"]), max_size=30)
 

@@ -14,7 +14,7 @@ _PAGE_START = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _SHOWS_SOURCE = r"\b(?:git|hg|svn)\b.{0,200}\b(?:show|cat)\b|raw\.githubusercontent\.com|/raw/"
-_READS_FILES = r"(?i)(?:read|get|view)\w{0,8}file|file_?content"
+READS_FILES = r"(?i)(?:read|get|view)\w{0,8}file|file_?content"
 
 
 def recognises(output: Output) -> bool:
@@ -26,7 +26,7 @@ def draft(output: Output) -> Draft | None:
     """The page as Markdown, or as it is if it may be someone's source: Markdown cannot be edited back into HTML."""
     exact = Draft(output.text, (), lossless=True)
     start = _PAGE_START.match(output.text, 0, _SAMPLE_CHARS)
-    is_source = re.search(_SHOWS_SOURCE, output.command) or re.search(_READS_FILES, output.tool_name)
+    is_source = re.search(_SHOWS_SOURCE, output.command) or re.search(READS_FILES, output.tool_name)
     if start is None or is_source or not output.may_omit:
         return exact
 

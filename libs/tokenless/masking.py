@@ -1,21 +1,26 @@
-"""Hides secrets in the text that `stats show` and `stats diff` print."""
+"""Hides secrets: `mask` for a person's screen, where too much does no harm, and `scrub` for a model."""
 
 import csv
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from typing import Any
 
 import redact_secret
 
+from tokenless.compress import jsontext
+
 MASK = "[masked]"
+REDACTED = "[REDACTED]"
 
 _Span = tuple[int, int]
 
 _PIECE, _OVERLAP = 16_384, 8_192  # redact-secret is quadratic on some long lines; a private key fits in the overlap
 _LONGEST = 1024
 _SHORTEST = 4  # a shorter value is hidden beside its name, but would turn up all over the rest of the text
+_SHORTEST_CREDENTIAL = 8
 _NAME = (
     "(?:pass(?:word|wd|phrase)|[_-]p(?:wd|ass)|secret|token|credentials?|cookie|authorization"
     "|(?:api|access|private|secret|signing|encryption)[_-]?key(?:[_-]?id)?)"
@@ -34,6 +39,12 @@ _BY_NAME = re.compile(
       | \b(LTAI[0-9a-z]{{12,30}})\b""",
     re.IGNORECASE | re.VERBOSE,
 )
+_BY_SHAPE = re.compile(
+    r"""\b(?: github_pat_\w{22,} | gh[opushr]_[A-Za-z0-9]{36} | glpat-[\w-]{20} | npm_[A-Za-z0-9]{36}
+           | AKIA[A-Z0-9]{16} | AIza[\w-]{35} | c?sk-[\w-]{8,} | xox[baprs]-[A-Za-z0-9-]{10,}
+           | (?<!-)eyJ[\w-]++\.[\w-]++\.[\w-]++ )""",
+    re.ASCII | re.VERBOSE,
+)
 _WORD_START = re.compile(r"(?:(?<!\w)|(?<=\\[nrt]))\S")
 
 
@@ -46,10 +57,36 @@ def mask(texts: list[str]) -> list[str]:
     return [_hide(text, [*spans, *_places(text, values)]) for text, spans in zip(texts, found, strict=True)]
 
 
+def scrub(text: str, known: Collection[str] = ()) -> str:
+    """`text` without the `known` secrets, or anything shaped like a provider's token.
+
+    Nothing goes for its name alone, as in `mask`: `token: str` is source code that the model may have to edit.
+    """
+    spans = [match.span() for secret in known for match in re.finditer(re.escape(secret), text)]
+    return _hide(text, [*spans, *(match.span() for match in _BY_SHAPE.finditer(text))], REDACTED)
+
+
+def scrub_json(value: Any, known: Collection[str] = ()) -> Any:
+    """`scrub` on every string and key. Keys that become equal stay apart, as `RepeatedKey`s."""
+    if isinstance(value, dict):
+        return jsontext.members([(scrub(key, known), scrub_json(item, known)) for key, item in value.items()])
+    if isinstance(value, list):
+        return [scrub_json(item, known) for item in value]
+    return scrub(value, known) if isinstance(value, str) else value
+
+
+def credentials(variables: Iterable[tuple[str, str]]) -> frozenset[str]:
+    """The values of those variables or headers whose names say that they are secret."""
+    values = (value for name, value in variables if re.search(f"(?:{_NAME}|[_-]key|[_-]pat)$", name, re.IGNORECASE))
+    bare = (re.sub(r"(?i)^(?:bearer|basic|token) +", "", value.strip()) for value in values)
+    return frozenset(value for value in bare if len(value) >= _SHORTEST_CREDENTIAL)
+
+
 def _find(text: str) -> Iterator[_Span]:
     for offset in range(0, len(text), _PIECE):
         for finding in redact_secret.scan(text[offset : offset + _PIECE + _OVERLAP]):  # even those it only warns of
             yield offset + finding.start, offset + finding.end
+    yield from (match.span() for match in _BY_SHAPE.finditer(text))
     yield from (match.span(match.lastindex or 0) for match in _BY_NAME.finditer(text))
 
 
@@ -85,11 +122,11 @@ def _places(text: str, values: set[str]) -> Iterator[_Span]:
                 yield start, min(start + length, len(text))
 
 
-def _hide(text: str, spans: list[_Span]) -> str:
+def _hide(text: str, spans: list[_Span], stand_in: str = MASK) -> str:
     parts: list[str] = []
     shown_from = 0
     for start, end in sorted(span for span in spans if span[0] < span[1]):
         if start >= shown_from:
-            parts += text[shown_from:start], MASK
+            parts += text[shown_from:start], stand_in
         shown_from = max(shown_from, end)
     return "".join(parts) + text[shown_from:]
