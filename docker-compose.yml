@@ -45,11 +45,11 @@ services:
     build:
       context: infra/nats
       args: [NATS_IMAGE]
-    command: --port 4222 ${TLS:+--tls --tlscert /tls/cert.pem --tlskey /tls/key.pem}
+    environment: [TLS] # so that a change makes the container anew
     ports: ["${BIND:-127.0.0.1}:${NATS_PORT:-4222}:4222"]
     volumes:
       - nats:/var/lib/jetstream
-      - ./var/secrets/nats:/etc/nats/users:ro,z
+      - ./var/secrets/nats:/etc/nats/generated:ro,z
       - &tls ./var/secrets/tls:/tls:ro,z
 
   postgres:

@@ -37,6 +37,9 @@ def credentials() -> None:
     passwords = {user: _setting(f"NATS_{user.upper()}_PASSWORD") for user in access.USERS}
     passwords |= {name: host["password"] for name, host in hosts.items()}
     _replace(SECRETS / "nats/users.conf", access.nats_users(passwords))
+    # Not as flags: a server that has TLS from its command line cannot reload its users.
+    tls = 'tls { cert_file: "/tls/cert.pem", key_file: "/tls/key.pem" }' if _setting("TLS") else "# No TLS."
+    _replace(SECRETS / "nats/tls.conf", f"{tls}\n")
     digests = (f"{name} {sha256(host['token'].encode()).hexdigest()}\n" for name, host in hosts.items())
     _replace(SECRETS / "tokens/hosts", "".join(digests))
 

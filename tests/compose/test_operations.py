@@ -79,7 +79,7 @@ def test_the_stack_drains_keeps_its_data_and_comes_back_with_tls(stack, host):
         assert tokenless_process("retrieve", key, env=host).status == 1
         save(secure, session)
         save(relaying(secure), session)
-        assert tokenless_process("relay", "--once", env=secure).out == "Relayed 1 events.\n"
+        assert tokenless_process("relay", "--once", env=stack.add_host("newcomer") | trusting).status == 0
         stack.await_savings(session, 3)
         assert session in tokenless_process("stats", "list", "--json", env=printed | trusting).out
     finally:
