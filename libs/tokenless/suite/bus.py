@@ -52,6 +52,8 @@ async def connect(url: str, ca: str | None, warn: Warn, wait_seconds: float | No
     user, password = (part and unquote(part) for part in (servers[0].username, servers[0].password))
 
     async def report(error: Exception) -> None:  # a denied publish is explained here and nowhere else
+        if isinstance(error, BrokenPipeError | ConnectionResetError) and causes[0] != "no answer":
+            return  # the server hung up after saying why
         if causes[0] != cause(error):
             causes[0] = cause(error)
             warn(f"NATS: {causes[0]}")
