@@ -1,5 +1,6 @@
 """The agent host at the other end of stdin, as the proxy and its upstream servers see it."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -25,39 +26,41 @@ _MARKS = {"codex": "CODEX_THREAD_ID", "gemini": "GEMINI_CLI", "opencode": "OPENC
 
 
 class Host:
-    """What the host said of itself in its first request, and the way back to it."""
+    """What the host said of itself in its first request, and the way back to it.
 
-    def __init__(self, opening: Context) -> None:
-        self.has_handshake = opening.method == "initialize"
-        """Up to 2025-11-25. Later revisions have none, and a server cannot send requests in them."""
-        peer: Any = opening.session.client_params
-        if self.has_handshake:
-            peer = types.InitializeRequestParams.model_validate(opening.params)
-        name = peer.client_info.name if peer else "mcp"
-        self.agent: str = _AGENTS.get(name, name)
+    Up to revision 2025-11-25 a connection opens with a handshake, and a server may then send requests of its own.
+    Later revisions have neither.
+    """
+
+    def __init__(self, method: str, params: Mapping[str, Any]) -> None:
+        self.opened_with_handshake = method == "initialize"
+        meta = _object(params.get("_meta"))
+        name = str(_object(params.get("clientInfo") or meta.get(types.CLIENT_INFO_META_KEY)).get("name") or "mcp")
+        self.agent = _AGENTS.get(name, name)
         self.changes = InMemorySubscriptionBus()
-        self._capabilities = peer.capabilities if peer else opening.session.client_capabilities
-        self._session = opening.session
-        self._initialized = anyio.Event()
+        self.session: ServerSession | None = None
+        """Where requests and notifications go, once a handshake is over."""
+        self._capabilities = _object(params.get("capabilities") or meta.get(types.CLIENT_CAPABILITIES_META_KEY))
+        self._settled = anyio.Event()
 
-    def initialized(self, session: ServerSession) -> None:
-        """Note that the handshake is over, so that the host may be sent requests."""
-        self._session = session
-        self._initialized.set()
+    def settle(self, session: ServerSession | None) -> None:
+        """Note that the handshake is over, or with None that there will be none."""
+        self.session = session
+        self._settled.set()
 
     def callbacks(self) -> dict[str, Any]:
         """The arguments for a `Client` that can do just what the host can, by asking the host."""
         return {
             argument: partial(self._ask, request, result)
             for capability, (argument, request, result) in _ASKS.items()
-            if getattr(self._capabilities, capability, None) is not None
+            if capability in self._capabilities
         }
 
     async def tell(self, change: ServerEvent) -> None:
         """Pass on that a list or a resource has changed."""
         await self.changes.publish(change)
-        if self._initialized.is_set():
-            await self._session.send_notification(event_to_notification(change, {}))
+        if self.session:
+            await self.session.send_notification(event_to_notification(change, {}))
 
     def shown(self, text: str) -> str | None:
         """What this host would show in place of `text`, if that is too long for it."""
@@ -66,7 +69,12 @@ class Host:
         return shells.shown_of(text, {_MARKS[self.agent]: "1"}, failed=False) if self.agent in _MARKS else None
 
     async def _ask(self, request: Any, result: Any, _: object, params: object = None) -> Any:
-        if not self.has_handshake:
+        await self._settled.wait()
+        if self.session is None:
             return types.ErrorData(code=types.INVALID_REQUEST, message="this host takes no requests from a server")
-        await self._initialized.wait()
-        return await self._session.send_request(request(params=params), result)
+        return await self.session.send_request(request(params=params), result)
+
+
+def _object(value: object) -> Mapping[str, Any]:
+    """The request is not yet validated. If it is malformed, the SDK will say so."""
+    return value if isinstance(value, dict) else {}

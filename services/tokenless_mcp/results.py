@@ -20,13 +20,16 @@ View = Callable[..., str]
 """`Toolbox.view`, lacking only the text and what is particular to it."""
 
 
-def shorten(result: Json, output_schema: Json | None, view: View) -> Json:
-    """`result`, as it came over the wire, with views where they pay."""
+def shorten(result: Json, output_schema: Json | None, view: View, shown: Callable[[str], str | None]) -> Json:
+    """`result`, as it came over the wire, with views where they pay. `shown` is `Host.shown`."""
     blocks, structured = result["content"], result.get("structuredContent")
+    texts = [block["text"] for block in blocks if _is_text(block)]
+    if structured is None and shown(whole := "\n".join(texts)):  # the host's limit is on all the blocks together
+        text = view(whole, shown=shown(whole))
+        return result if text == whole else result | {"content": _with_text(blocks, text)}
     if structured is None:
         content = [block | {"text": view(block["text"])} if _is_text(block) else block for block in blocks]
         return result | {"content": content}
-    texts = [block["text"] for block in blocks if _is_text(block)]
     members = structured if isinstance(structured, dict) else {}
     holders = [key for key, value in members.items() if [value] == texts]
     if holders:
@@ -38,10 +41,18 @@ def shorten(result: Json, output_schema: Json | None, view: View) -> Json:
         original, rebuild = mirrored, json.loads  # type: ignore[assignment]
     else:
         return result
-    text = view(original, keep_json=not holders, accept=lambda text: _conforms(rebuild(text), output_schema))
+    text = view(
+        original, shown=shown(original), keep_json=not holders, accept=lambda it: _conforms(rebuild(it), output_schema)
+    )
     if text == original:
         return result
     return result | {"content": _with_text(blocks, text), "structuredContent": rebuild(text)}
+
+
+def scrubbed(result: Json, scrub: Callable[[Any], Any]) -> Json:
+    """`result` with `scrub` applied to all but its media, whose base64 may look like a secret by chance."""
+    blocks = [b if "data" in b or "blob" in b.get("resource", ()) else scrub(b) for b in result["content"]]
+    return {key: blocks if key == "content" else scrub(value) for key, value in result.items()}
 
 
 def _is_text(block: Json) -> bool:

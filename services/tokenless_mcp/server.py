@@ -12,6 +12,7 @@ from mcp.server import NotificationOptions, Server
 from mcp.server.context import CallNext, HandlerResult
 from mcp.server.stdio import stdio_server
 from mcp.server.subscriptions import ListenHandler
+from mcp.shared.message import SessionMessage
 
 from tokenless import __version__
 from tokenless.protocol.types import Attribution
@@ -35,11 +36,17 @@ async def serve(toolbox: Toolbox, upstreams: Sequence[Upstream], who: Attributio
     stopped = anyio.Event()
 
     async def serve_host(connections: TaskGroup) -> None:
-        server = _Proxy(tools, catalog, connections).server()
+        proxy = _Proxy(tools, catalog, connections)
+        server = proxy.server()
         options = server.create_initialization_options(NotificationOptions(*[bool(upstreams)] * 3))
-        async with stdio_server() as (incoming, outgoing):
-            await server.run(incoming, outgoing, options)
-            connections.cancel_scope.cancel()
+        relayed, requests = anyio.create_memory_object_stream[SessionMessage | Exception]()
+        async with stdio_server() as (incoming, outgoing), anyio.create_task_group() as serving:
+            serving.start_soon(server.run, requests, outgoing, options)
+            with relayed:
+                async for message in incoming:
+                    refusal = await proxy.admit(message)
+                    await (outgoing.send(SessionMessage(refusal)) if refusal else relayed.send(message))
+        connections.cancel_scope.cancel()
 
     async def end_on_signal(connections: TaskGroup) -> None:
         with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
@@ -71,7 +78,7 @@ class _Proxy:
         self._tools = tools
         self._catalog = catalog
         self._connections = connections
-        self._opened = False
+        self._opening_ends: float | None = None
         self._watched: set[str] = set()
 
     def server(self) -> Server[Any]:
@@ -92,14 +99,32 @@ class _Proxy:
         server.middleware.append(self._open)
         return server
 
+    async def admit(self, received: SessionMessage | Exception) -> types.JSONRPCError | None:
+        """Start the servers at the host's first request, and refuse that request if it opens the wrong revision.
+
+        An older server asks for roots or the user's consent in requests of its own, which only a host that made a
+        handshake takes. Refusing the host's probe has it fall back to one, as it would with that server itself.
+        """
+        request = getattr(received, "message", None)
+        if self._opening_ends is not None or not isinstance(request, types.JSONRPCRequest) or request.method == "ping":
+            return None
+        self._opening_ends = anyio.current_time() + _OPENING_SECONDS
+        self._host = Host(request.method, request.params or {})
+        self._host.changes.subscribe(self._tools.note_change)
+        for upstream in self._catalog.upstreams:
+            self._connections.start_soon(upstream.run, self._host)
+        if request.method == "server/discover" and self._host.callbacks():
+            await self._instructions()
+            if not all(upstream.is_modern for upstream in self._catalog.upstreams):
+                error = types.ErrorData(code=types.METHOD_NOT_FOUND, message="Method not found")
+                return types.JSONRPCError(jsonrpc="2.0", id=request.id, error=error)
+        if not self._host.opened_with_handshake:
+            self._host.settle(None)
+        return None
+
     async def _open(self, ctx: Context, call_next: CallNext) -> HandlerResult:
-        if not self._opened and (ctx.method == "initialize" or ctx.session.client_capabilities is not None):
-            self._host, self._opened = Host(ctx), True
-            self._host.changes.subscribe(self._tools.note_change)
-            for upstream in self._catalog.upstreams:
-                self._connections.start_soon(upstream.run, self._host)
-        if self._opened and ctx.method == "notifications/initialized":
-            self._host.initialized(ctx.session)
+        if self._opening_ends is not None and ctx.method == "notifications/initialized":
+            self._host.settle(ctx.session)
         result = await call_next(ctx)
         if ctx.method in ("initialize", "server/discover") and isinstance(result, dict):
             instructions = await self._instructions()
@@ -107,9 +132,9 @@ class _Proxy:
         return result
 
     async def _instructions(self) -> str:
-        deadline, found = anyio.current_time() + _OPENING_SECONDS, []
+        found = []
         for upstream in self._catalog.upstreams:
-            with anyio.CancelScope(deadline=deadline):
+            with anyio.CancelScope(deadline=self._opening_ends or 0):
                 if text := await upstream.instructions():
                     found.append(text if len(self._catalog.upstreams) == 1 else f"## {upstream.name}\n{text}")
         return "\n\n".join(found)
@@ -158,8 +183,11 @@ class _Proxy:
         return types.EmptyResult()
 
     async def _unsubscribe(self, ctx: Context, params: types.UnsubscribeRequestParams) -> Json:
+        upstream = (await self._catalog.holders(params.uri))[0]
+        if upstream.is_modern:  # it has no such request; a change reported in vain does no harm
+            return {}
         self._watched.discard(params.uri)
-        return await (await self._catalog.holders(params.uri))[0].forward(ctx)
+        return await upstream.forward(ctx)
 
     async def _listen(self, ctx: Context, params: types.SubscriptionsListenRequestParams) -> HandlerResult:
         for uri in params.notifications.resource_subscriptions or ():

@@ -1,7 +1,7 @@
 """`tools/list` and `tools/call`: our own tools, and the upstream servers' with their schemas and results shortened."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
 
 from anyio import to_thread
 from mcp import MCPError, types
@@ -16,7 +16,7 @@ from tokenless.tools.discovery import INVOKE, NOT_DISCOVERED, RemoteTool
 from tokenless.tools.toolbox import RECOVERY, Toolbox
 from tokenless_mcp.catalog import Catalog, Entry
 from tokenless_mcp.host import Context, Host
-from tokenless_mcp.results import Json, shorten
+from tokenless_mcp.results import Json, scrubbed, shorten
 
 _READS_ONLY = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
 
@@ -104,13 +104,10 @@ class Tools:
     def _shorten_result(self, result: Json, entry: Entry, host: Host, who: Attribution) -> Json:
         """The boundary around shortening: whatever goes wrong in there, the result goes through."""
         name, failed = f"{entry.upstream.name}__{entry.item.name}", bool(result.get("isError"))
-
-        def view(text: str, **options: Any) -> str:
-            return self._toolbox.view(name, text, who, failed=failed, shown=host.shown(text), **options)
-
-        result = self._toolbox.scrubbed(result)
+        view = partial(self._toolbox.view, name, who=who, failed=failed)
+        result = scrubbed(result, self._toolbox.scrubbed)
         try:
-            return shorten(result, entry.item.output_schema, view)
+            return shorten(result, entry.item.output_schema, view, host.shown)
         except Exception as error:  # noqa: BLE001
             self._warn(f"passing the original through: shortening failed with {type(error).__name__}")
             return result

@@ -7,7 +7,8 @@ from typing import Any
 import anyio
 import httpx2
 from anyio.abc import TaskGroup
-from mcp import Client, MCPError, StdioServerParameters, types
+from mcp import Client, ClientSession, MCPError, StdioServerParameters, types
+from mcp.client.session import ClientRequestContext
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.client.subscriptions import SubscriptionLost
@@ -23,6 +24,7 @@ from tokenless_mcp.host import Context, Host
 _WAIT_SECONDS = 25.0
 """How long a server may take to start, or to list what it has. Hosts commonly give up at 30."""
 _MAX_PAGES = 100
+_MAX_ROUNDS = 10
 _HTTP_TIMEOUT = httpx2.Timeout(30, read=None)  # how long a call may take is for the host to say, by cancelling it
 _ANY_RESULT: TypeAdapter[Any] = TypeAdapter(dict)  # a typed result would drop the fields that it does not know
 _LISTS = {
@@ -45,6 +47,11 @@ class Upstream:
         self._settled = anyio.Event()
         self._tasks: TaskGroup
 
+    @property
+    def is_modern(self) -> bool:
+        """Whether it is connected, in a revision that has no handshake."""
+        return self._client is not None and self._client.protocol_version in MODERN_PROTOCOL_VERSIONS
+
     async def run(self, host: Host) -> None:
         """Connect, and stay connected until cancelled. This is the boundary around the server's failures."""
         try:
@@ -53,7 +60,7 @@ class Upstream:
                 self._tasks = await stack.enter_async_context(anyio.create_task_group())
                 self._client = client
                 self._settled.set()
-                if client.protocol_version in MODERN_PROTOCOL_VERSIONS:
+                if self.is_modern:
                     lists = ("tools", "prompts", "resources")
                     await self._listen(client, host, {f"{kind}_list_changed": True for kind in lists})
                 await anyio.sleep_forever()
@@ -99,13 +106,20 @@ class Upstream:
         # The protocol's own keys describe one connection, and the client adds those of the other.
         params["_meta"] = {key: item for key, item in meta.items() if not key.startswith("io.modelcontextprotocol/")}
         progress = ctx.session.report_progress if "progressToken" in meta else None
-        request = types.Request[dict[str, Any], str](method=ctx.method, params=params)
-        return dict(await self._connected().session.send_request(request, _ANY_RESULT, progress_callback=progress))
+        session = self._connected().session
+        for _ in range(_MAX_ROUNDS):
+            request = types.Request[dict[str, Any], str](method=ctx.method, params=params)
+            result: dict[str, Any] = await session.send_request(request, _ANY_RESULT, progress_callback=progress)
+            if result.get("resultType") != "input_required" or ctx.protocol_version in MODERN_PROTOCOL_VERSIONS:
+                return result
+            params.pop("requestState", None)
+            params |= await _answers(session, types.InputRequiredResult.model_validate(result))
+        raise MCPError(types.INTERNAL_ERROR, f"the server {self.name!r} asked for input {_MAX_ROUNDS} times over")
 
     async def watch(self, uri: str, host: Host) -> None:
         """Have the server report changes to a resource from now on."""
         client = self._connected()
-        if client.protocol_version in MODERN_PROTOCOL_VERSIONS:
+        if self.is_modern:
             self._tasks.start_soon(self._listen, client, host, {"resource_subscriptions": [uri]})
         else:
             request = types.SubscribeRequest(params=types.SubscribeRequestParams(uri=uri))
@@ -129,20 +143,19 @@ class Upstream:
             transport = streamable_http_client(config.url, http_client=http, keep_open_on_network_error=True)
 
         async def on_message(message: Any) -> None:
-            if not isinstance(message, Exception) and client.protocol_version not in MODERN_PROTOCOL_VERSIONS:
+            if not isinstance(message, Exception) and not self.is_modern:
                 sent = message.model_dump(by_alias=True, mode="json")
                 if change := event_from_wire(sent["method"], sent["params"]):
                     await host.tell(change)
 
-        client = Client(
+        return Client(
             transport,
-            mode="legacy" if host.has_handshake else "auto",  # the host's own revision needs no translating
+            mode="legacy" if host.opened_with_handshake else "auto",  # the same revision needs no translating
             client_info=types.Implementation(name="tokenless", version=__version__),
             message_handler=on_message,
             cache=None,
             **host.callbacks(),
         )
-        return client
 
     async def _listen(self, client: Client, host: Host, wanted: dict[str, Any]) -> None:
         with suppress(MCPError, SubscriptionLost):  # a server need not report changes
@@ -155,3 +168,14 @@ class Upstream:
             error = error.exceptions[0]
         cause = str(error).partition("\n")[0] or type(error).__name__
         return cause.replace(self.config.url, "its URL") if self.config.url else cause  # a URL may hold a key
+
+
+async def _answers(session: ClientSession, wanted: types.InputRequiredResult) -> dict[str, Any]:
+    """Put a server's questions to a host whose revision has no `input_required`, and give the retry's parameters."""
+    answers = {}
+    for key, question in (wanted.input_requests or {}).items():
+        answer = await session.dispatch_input_request(ClientRequestContext(session=session, request_id=key), question)
+        if isinstance(answer, types.ErrorData):
+            raise MCPError.from_error_data(answer)
+        answers[key] = answer.model_dump(by_alias=True, mode="json", exclude_none=True)
+    return {"inputResponses": answers} | ({"requestState": wanted.request_state} if wanted.request_state else {})

@@ -61,6 +61,11 @@ def get_census() -> Census:
     return Census(numbers=list(range(3000)))
 
 
+@server.tool(structured_output=False)
+def list_logs():
+    return [_log(600)] * 3
+
+
 @server.tool()
 def get_unalike() -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(text=_log(600))], structured_content={"lines": 600})

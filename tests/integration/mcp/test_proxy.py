@@ -93,8 +93,9 @@ def test_nothing_changes_or_is_booked_unless_every_host_would_get_the_saving(ses
     assert session.saved() == saved
 
 
-def test_the_baseline_is_what_the_host_would_have_shown(session):
-    session.text("get_log", count=5000)
+@pytest.mark.parametrize(("tool", "arguments"), [("get_log", {"count": 5000}), ("list_logs", {})])
+def test_the_baseline_is_what_the_host_would_have_shown(session, tool, arguments):
+    assert len(session.text(tool, **arguments)) < 2000
     assert 2000 < session.stats("list")[0]["before_chars"] < 2300
 
 
