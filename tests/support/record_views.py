@@ -28,7 +28,7 @@ def comparable(value):
 
 def decode(view):
     """The document that a view of JSON, YAML or XML stands for."""
-    reader = Reader(view)
+    reader = Reader(re.sub(r"\n +", "\n", view))
     if count := reader.take(r"(\d+) rows\n"):
         return reader.table(int(count[1]))
     if view[0] in "[{":
@@ -73,6 +73,8 @@ class Reader:
                 self.take(" ")
             return items
         word = self.take(r'[^\s"{}\[\]]+')[0]
+        if word in ("NaN", "Infinity", "-Infinity"):
+            return json.loads(word)
         return ABSENT if word == "-" else jsontext.literal(word)
 
     def members(self, separator, end):
@@ -80,14 +82,14 @@ class Reader:
         while not self.take(end):
             step = self.take(STEP)[0]
             self.take("=")
-            copy = self.take(r"\$\{([^}]*)\}")
-            value = dict(pairs)[copy[1]] if copy else self.value()
+            copy = self.take(r"\(same as ([^()\[\s]+)(?:\[(\d+)\])?\)")
+            value = copy or self.value()
             pairs.append((name_of(step), value))
             self.take(separator)
             if step == "(json)":
                 assert self.take(end)
                 return jsontext.dumps(value)
-        return jsontext.members(pairs)
+        return jsontext.members([(name, copied(value, dict(pairs))) for name, value in pairs])
 
     def fields(self, read, prefix=()):
         """The (path, value) pairs up to the end of the line or of the braces."""
@@ -112,7 +114,9 @@ class Reader:
     def cells(self, paths):
         row = {}
         for path in paths:
+            self.take(r"\{" if self.typed and len(paths) > 6 else "")
             row[path] = self.value()
+            self.take(r"\}" if self.typed and len(paths) > 6 else "")
             self.take(" ")
         return row
 
@@ -129,17 +133,19 @@ class Reader:
             paths = names(head[2]) + names(head[3])
             entries = [(self.take(" "), self.cells(paths), self.take(r"\n"))[1] for _ in range(int(head[1]))]
             lookups.append((paths[0], entries))
-        while self.take(r"(?!columns: ).* in all rows: .*\n"):
+        while self.take(r"(?!columns: |[{#]).* in all rows: .*\n"):
             pass
-        paths = names(self.take(r"columns: (.*)\n")[1])
+        header = self.take(r"columns: (.*)\n")
+        paths = names(header[1]) if header else []
         rows = []
         for _ in range(count):
             usual |= self.labelled("# ", self.value)
-            row = usual | self.cells(paths)
+            braced = self.typed and len(paths) != 1 and self.take(r"\{")
+            row = usual | ({} if braced else self.cells(paths))
             stated = dict(self.fields(self.value))
-            assert self.take(r"\n")
+            assert self.take(r"\}\n" if braced else r"\n")
             for key, entries in lookups:
-                row |= next(entry for entry in entries if comparable(entry[key]) == comparable(row[key]))
+                row |= next(entry for entry in entries if comparable(entry[key]) == comparable((row | stated)[key]))
             rows.append(record(row | stated, derived, [path for path in stated if "[]" not in path]))
         if isinstance(rows[0], dict) and KEY in rows[0]:
             return {row.pop(KEY): row for row in rows}
@@ -147,6 +153,12 @@ class Reader:
 
 
 KEY = ("key",)
+
+
+def copied(value, members):
+    if not isinstance(value, re.Match):
+        return value
+    return members[value[1]][int(value[2])] if value[2] else members[value[1]]
 
 
 def names(text):

@@ -43,7 +43,8 @@ def _refuse(constant: str) -> NoReturn:
     raise ValueError(f"{constant} is not JSON")
 
 
-_DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=_refuse, object_pairs_hook=members)
+_STRICT = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=_refuse, object_pairs_hook=members)
+_LENIENT = json.JSONDecoder(parse_int=Number, parse_float=Number, object_pairs_hook=members)
 
 
 @contextmanager
@@ -58,12 +59,16 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def loads(text: str) -> Any:
-    """Parse one document. Raises `ValueError` if it is not JSON, and `RecursionError` if it nests too deep."""
+def loads(text: str, *, allow_nan: bool = False) -> Any:
+    """Parse one document. Raises `ValueError` if it is not JSON, and `RecursionError` if it nests too deep.
+
+    `allow_nan` reads the `NaN` and `Infinity` that Python and others write, as floats.
+    """
+    decoder = _LENIENT if allow_nan else _STRICT
     if len(text) < 100_000:
-        return _DECODER.decode(text)
+        return decoder.decode(text)
     with collector_paused():
-        return _DECODER.decode(text)
+        return decoder.decode(text)
 
 
 def literal(text: str) -> Any:

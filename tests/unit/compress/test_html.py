@@ -6,6 +6,7 @@ from tokenless.compress.kinds import html
 from tokenless.compress.view import Output
 
 PROSE = "<p>The ledger service settles every open invoice\n   at midnight and retries twice.</p>"
+RULE = "Rule {} says that each ledger must balance at midnight."
 
 
 def page(body):
@@ -148,3 +149,24 @@ def test_a_page_that_the_converter_takes_for_binary_data_stays_as_it_is():
 def test_a_page_with_names_without_end_is_left_to_a_cheaper_kind(markup):
     page = "<html><body><p>Some words to read, and more of them, and yet more.<p "
     assert html.draft(Output(page + "".join(map(markup.format, range(6_000))) + ">")) is None
+
+
+def test_a_long_manual_keeps_every_heading_and_how_every_paragraph_starts():
+    more = " The rest only explains it." * 12
+    rules = "".join(f"<h2>Part {at}</h2>" * (at % 5 == 0) + f"<p>{RULE.format(at)}{more}</p>" for at in range(50))
+    text = view(rules + "<pre>" + "step()\n" * 99 + "</pre>", max_view_chars=8000)
+    assert 6000 < len(text) <= 8000
+    assert all(RULE.format(at) in text and f"## Part {at - at % 5}\n" in text for at in range(50))
+    assert text.count(" chars omitted]") == 50
+    assert f"[{99 - text.count('step()')} lines omitted]\n```" in text
+
+
+def test_controls_in_a_code_sample_are_not_code():
+    assert "```\none()\n\ntwo()\n```" in view(
+        f"{PROSE}<pre><code>one()</code><code>two()</code><button>copy</button></pre>"
+    )
+
+
+def test_a_heading_whose_links_went_says_so():
+    text = view(f'{PROSE * 3}<h2>See also</h2> <div class="related"><a href="/tax">Tax</a></div>')
+    assert "## See also\n\n[links omitted]" in text

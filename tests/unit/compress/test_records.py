@@ -139,6 +139,106 @@ def test_hashes_beside_a_name_are_left_out_and_named_but_a_cursor_is_whole():
     assert f"next={cursor}\n" in text
 
 
+def sentences(topic, count):
+    return " ".join(f"Point {at} about {topic} is worth reading." for at in range(count))
+
+
+def test_the_bodies_of_a_few_posts_stay_whole():
+    posts = [{"id": at, "by": "ann", "likes": at, "body": sentences(f"post {at}", 90)} for at in range(3)]
+    posts = [post | {"draft": False} for post in posts]
+    assert all(post["body"] in view({"posts": posts}) for post in posts)
+
+
+def test_one_long_value_among_short_ones_stays_whole():
+    flags = " ".join(f"flag{at}" for at in range(200))
+    fields = [{"field": f"f{at}", "data": flags if at == 9 else str(at)} for at in range(40)]
+    assert flags in view(fields)
+
+
+def test_texts_are_cut_only_if_that_saves_much():
+    def options(long):
+        return [{"name": f"o{at}", "help": [sentences(at, 12 if at < long else 1)]} for at in range(40)]
+
+    assert "omitted" not in view(json.dumps(options(1), indent=2))
+    assert "chars omitted" in view(json.dumps(options(40), indent=2))
+
+
+def test_a_list_of_links_keeps_its_links_and_loses_its_pictures():
+    links = [
+        {
+            "title": f"Story {at}",
+            "image": f"https://cdn.example/{at**9}.jpg",
+            "url": f"https://n{at}.example/{'s' * 200}",
+        }
+        for at in range(10)
+    ]
+    text = view(links)
+    assert all(link["url"] in text for link in links)
+    assert "[1 field omitted: image]" in text
+
+
+def test_a_finding_keeps_its_file_however_deep_that_lies():
+    places = [{"at": {"artifact": {"uri": f"file:///src/m{at * 7}.py"}, "region": {"line": at}}} for at in range(30)]
+    text = view([{"rule": "E1", "text": f"bad {at % 4}", "locations": [place]} for at, place in enumerate(places)])
+    assert all(f"m{at * 7}.py" in text for at in range(30))
+
+
+def test_rich_text_keeps_its_words_links_and_code():
+    html = '<p>Read <strong>the</strong> <a href="/faq" rel="nofollow">FAQ</a>.</p>\n\n' * 9 + "<pre>a\n\n  b</pre>"
+    assert "Read the [FAQ](/faq).\\n<pre>a\\n\\n  b</pre> [HTML tags omitted]" in view({"body": html})
+    assert "omitted" not in view({"template": html.replace("FAQ", "{{ name }}")})
+
+
+def test_rows_reduced_to_their_names_show_the_details_of_both_ends():
+    edits = [{"id": at, "comment": f"changed paragraph {at} of the page on rivers"} for at in range(1000)]
+    text = view(edits)
+    assert f'first row also has: comment="{edits[0]["comment"]}"' in text
+    assert f'last row also has: comment="{edits[-1]["comment"]}"' in text
+
+
+@pytest.mark.parametrize(
+    ("items", "row"),
+    [
+        ([dict.fromkeys("abcdefgh", at) for at in range(2)], "{a=1 b=1 c=1 d=1 e=1 f=1 g=1 h=1}"),
+        ([*({"a": at, "b": -at, "c": at * 2, "d": at * 3} for at in range(9)), {"a": 9, "total": 5}], "{a=9 total=5}"),
+        (
+            [{"to": {"x": at, "y": -at}} | {name: at + ord(name) for name in "abcde"} for at in range(9)],
+            "98 99 100 101 102 {1 -1}",
+        ),
+        ([{"id": at, "p": [{"x": at, "y": 1}, {"x": 2, "y": at}]} for at in range(9)], "3 p[]{x=[3 2] y=[1 3]}"),
+    ],
+    ids=["few and wide", "unlike the rest", "wide with a part", "parallel arrays"],
+)
+def test_no_row_leaves_the_reader_to_count_along_it(items, row):
+    text = view(items, may_omit=False)
+    assert row in text.splitlines()
+    assert comparable(decode(text)) == comparable(jsontext.loads(json.dumps(items)))
+
+
+def test_no_field_follows_a_table():
+    assert view({"team": {"users": users(9), "size": 9}}).startswith("team{size=9 users=[9 rows\n")
+
+
+def test_a_field_that_repeats_an_item_names_it():
+    builds = [{"n": at, "note": sentences(at, 3)} for at in range(3)]
+    assert view({"builds": builds, "last": builds[2]}).endswith("last=(same as builds[2])\n")
+
+
+def test_json_reads_the_same_in_a_fence():
+    text = json.dumps(users(40), indent=2)
+    assert shown(f"```json\n{text}\n```\n") == view(text)
+    assert view(f"Found:\n{text}\nDone.\n", may_omit=False) == f"Found:\n{view(text)}Done.\n"
+
+
+def test_nan_is_a_number_and_its_spelling_a_string():
+    assert view('{"a": NaN, "b": "NaN", "c": -Infinity}') == 'a=NaN\nb="NaN"\nc=-Infinity\n'
+
+
+def test_an_array_to_a_line_is_a_table():
+    rows = [[at, "eu-west", "up"] for at in range(40)]
+    assert shown(lines(rows)) == view(rows)
+
+
 def test_every_name_is_kept_before_any_detail():
     items = [{"name": f"node-{at}", "note": f"rack {at * 37} of the hall in building {at * 11}"} for at in range(900)]
     text = view(items)
@@ -165,7 +265,7 @@ def test_a_list_of_ids_is_not_a_series():
 def test_every_finding_of_a_linter_keeps_its_place():
     findings = [{"line": 10 + at, "severity": "warning", "message": "unused name"} for at in range(60)]
     files = [{"path": f"f{at}.js", "fixed": 0, "messages": findings * (at == 3)} for at in range(200)]
-    assert all(f"\n{finding['line']}\n" in view(files) for finding in findings)
+    assert all(f"\n {finding['line']}\n" in view(files) for finding in findings)
 
 
 def test_a_log_keeps_failures_and_their_requests_and_counts_the_rest():

@@ -32,6 +32,10 @@ def shown(text, **options):
     return view.draft.text if view else text
 
 
+def ends(text):
+    return [text[at:].strip() for at in range(30)]
+
+
 def drawn(text):
     assert fixed_width.recognises(Output(text))
     return decode_text(fixed_width.draft(Output(text)).text)
@@ -50,6 +54,26 @@ def drawn(text):
 )
 def test_csv_reads_the_same_however_it_was_saved(saved):
     assert decode_text(shown(saved, printed_file=True)) == [TABLE]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [CSV.replace("\n", ",\n"), "sep=;\n" + CSV.replace(",", ";"), CSV.replace(",", ", "), CSV.replace(",", "|")],
+)
+def test_csv_reads_the_same_whatever_parts_its_cells(saved):
+    assert decode_text(shown(saved, printed_file=True)) == [TABLE]
+
+
+def test_a_long_cell_of_a_flat_table_stays_whole():
+    lines = " ".join(map(str, range(200)))
+    text = shown(CSV.replace("state", "state,lines").replace("up", "up,{}").replace("ed", "ed,{}").format(*ends(lines)))
+    assert all(cell in text for cell in ends(lines))
+
+
+def test_a_total_under_a_rule_is_the_last_row():
+    header, *rows = (f"{host:<8}{zone:<10}{state}" for host, zone, state in [*ROWS, ["TOTAL", "", "29"]])
+    text = "\n".join([header, "-" * 24, *rows[:-1], "-" * 24, rows[-1], "1 host was skipped\n"])
+    assert drawn(text) == [[*TABLE, {"host": "TOTAL", "zone": "", "state": "29"}], "1 host was skipped"]
 
 
 def test_a_title_and_a_footer_stay_as_they_are():
@@ -115,6 +139,7 @@ def test_a_markdown_document_stays_exact():
     [
         "import (\n" + "".join(f"\tpackage{at}\n" for at in range(50)),
         "First, we read it\n" * 30,
+        "red, green, blue,\n" * 30,
         "".join(f"NAME_{at:<4} =  value_{at}\n" for at in range(30)),
         "".join(f"- name: step {at}\n  run: make\n\n" for at in range(30)),
         "Name:     web\nCreated:  2026-01-05 10:00:00\nLabels:\n  app=web\n  tier=front\n",
@@ -146,12 +171,67 @@ def test_a_test_report_keeps_totals_failures_and_skips_and_counts_passes():
         "  testcase name=later",
         "   skipped",
         "  testcase name=refund",
-        '   failure message="got 3":',
-        "pay.py:9: 3 < 4",
+        '   failure message="got 3": pay.py:9: 3 < 4',
         "  [40 passing tests omitted]",
         " [40 passing tests omitted]",
         "Retrieve it.",
     ]
+
+
+@pytest.mark.parametrize(
+    ("report", "passing", "failing"),
+    [
+        (
+            '<test-run><test-suite result="Failed">{}</test-suite></test-run>',
+            '<test-case name="fine" result="Passed"><properties><property name="a"/></properties></test-case>',
+            '<test-case name="refund" result="Failed"><failure><message>got 3</message></failure></test-case>',
+        ),
+        (
+            '<assemblies><assembly><collection failed="1">{}</collection></assembly></assemblies>',
+            '<test name="fine" result="Pass"/>',
+            '<test name="refund" result="Fail"><failure><message><![CDATA[got 3]]></message></failure></test>',
+        ),
+        (
+            '<testng-results><suite><test><class name="Pay">{}</class><!-- Pay --></test></suite></testng-results>',
+            '<test-method name="fine_setup" status="PASS" is-config="true"/>'
+            '<test-method name="fine" status="PASS"><exception class="Expected"/><reporter-output/></test-method>',
+            '<test-method name="refund" status="FAIL"><exception><message>got 3</message></exception></test-method>',
+        ),
+        (
+            '<TestRun xmlns="urn:example"><Results>{}</Results></TestRun>',
+            '<UnitTestResult testName="fine" outcome="Passed"/>',
+            '<UnitTestResult testId="f1f1f1f1-0000-4000-8000-00000000fade" testName="refund" outcome="Failed">'
+            "<Output><ErrorInfo><Message>got 3</Message></ErrorInfo></Output></UnitTestResult>",
+        ),
+        (
+            '<robot generator="Robot"><suite>{}<status status="FAIL"/></suite></robot>',
+            '<test name="fine"><kw name="Log"><status status="PASS"/></kw><status status="PASS"/></test>',
+            '<test name="refund"><kw name="Pay"/><status status="FAIL">got 3</status></test>',
+        ),
+    ],
+    ids=["nunit", "xunit", "testng", "trx", "robot"],
+)
+def test_each_format_of_report_keeps_its_failure_and_counts_its_passes(report, passing, failing):
+    text = shown(report.format(passing * 20 + failing), printed_file=True)
+    assert all(part in text for part in ("refund", "got 3", "[20 passing tests omitted]"))
+    assert not any(part in text for part in ("fine", "fade"))
+
+
+@pytest.mark.parametrize(
+    ("root", "item"),
+    [('timestamp="1800000000"', '<line number="{}" hits="1"/>'), ("", '<error line="{}" severity="warning"/>')],
+)
+def test_a_printed_report_of_any_tool_is_data(root, item):
+    text = shown(f"<report {root}><!-- made -->{''.join(map(item.format, range(60)))}</report>", printed_file=True)
+    assert "60 rows" in text
+    assert "[1 comment omitted]" in text
+
+
+def test_an_element_of_marked_up_text_keeps_its_tags_and_marked_up_prose_stays_exact():
+    items = "".join(f"<item><id>{at}</id><year>2026</year></item>" for at in range(30))
+    assert '"<title>On <i>E. coli</i> cells</title>"' in shown(f"<a><title>On <i>E. coli</i> cells</title>{items}</a>")
+    book = "<book>" + "<para>Call <code>open</code> before any other function.</para>" * 30 + "</book>"
+    assert shown(book) == book
 
 
 def test_other_xml_is_folded_unless_it_is_a_file_or_expands_entities():

@@ -19,6 +19,7 @@ LOOKALIKES = [
     *("", "-", "null", "007", "1.10", "true", "a b", "a=b", "#", "# a=1", "${a}", "$", "{", "]", "[]", "`", '"', "\\"),
     *("3 rows", "all:", "columns:", "(json)", "(key)", "[0]", "a.b", "\n", "é", '{"a":1}', '{"a": [1, 2]}', '{"a'),
     *("[2 rows omitted]", "https://example.org/a/long/enough/path/to/be/worth/folding", "x, with y:"),
+    *("NaN", "(same as a)", "(same"),
 ]
 texts = st.sampled_from(LOOKALIKES) | st.text(max_size=5)
 keys = st.sampled_from("abcd") | st.sampled_from(LOOKALIKES)
@@ -72,7 +73,7 @@ def fold(kind, text):
 def test_json_decodes_to_the_same_data(items, form):
     document = {
         "array": items,
-        "member": {"items": items, "again": items},
+        "member": {"items": items, "again": items, "last": items[-1]},
         "map": {f"k{at}": item for at, item in enumerate(items)},
         "rows": [[*item.values(), *"abcde"][:5] for item in items],
     }[form]

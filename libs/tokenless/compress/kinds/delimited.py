@@ -1,7 +1,6 @@
-"""CSV and its relatives with tabs or semicolons, with or without title lines and empty rows."""
+"""CSV and its relatives with tabs, semicolons or bars, with or without title lines and empty rows."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from operator import itemgetter
 
@@ -40,6 +39,9 @@ def draft(output: Output) -> Draft | None:
         footer.insert(0, last_lines.pop())
     if set(map(len, rows)) != {len(names)} or len(rows) < 2:
         return None
+    if not names[-1] and not any(map(itemgetter(-1), rows)):  # each line ends in a separator
+        names, rows = names[:-1], [row[:-1] for row in rows]
+    titles = [title for title in titles if title.strip('"').lower() != f"sep={separator[0]}"]
     return text_table.draft(output, [*titles, text_table.TextTable(names, rows), *footer])
 
 
@@ -48,7 +50,9 @@ def _rows(lines: Iterable[str], separator: str) -> list[list[str]]:
     import csv
 
     try:
-        return list(filter(any, csv.reader(lines, delimiter=separator, strict=True)))
+        return list(
+            filter(any, csv.reader(lines, delimiter=separator[0], skipinitialspace=len(separator) > 1, strict=True))
+        )
     except csv.Error:
         return []
 
@@ -56,9 +60,9 @@ def _rows(lines: Iterable[str], separator: str) -> list[list[str]]:
 def _layout(text: str) -> tuple[str, int] | None:
     """The separator, and the number of lines before the header."""
     lines = text[:100_000].split("\n", _SAMPLE_LINES + 1)[:-1]
-    for separator in "\t,;":
+    for separator in ("\t", ",", ";", "|", ", ", "; "):
         for start, line in enumerate(lines[: _MAX_TITLE_LINES + 1]):
-            if separator in line and _is_table(lines[start:], separator):
+            if separator in line and not line.lower().startswith("sep=") and _is_table(lines[start:], separator):
                 return separator, start
     return None
 
@@ -68,15 +72,20 @@ def _is_table(lines: list[str], separator: str) -> bool:
     while sum(line.count('"') for line in lines) % 2 and len(lines) > _MIN_ROWS:
         lines.pop()  # the sample ends inside a quoted cell
     names, *rows = _rows(lines, separator) or [[]]
-    if (
-        len(rows) < _MIN_ROWS
-        or not 1 < len(names) <= _MAX_COLUMNS
-        or not names[-1]
-        or names.count("") > (len(names) > 2)
-    ):
+    if len(rows) < _MIN_ROWS or set(map(len, rows[:-2])) != {len(names)}:
         return False
-    # A comma that a space follows is punctuation, as in prose and code.
-    if any(name[:1] == " " or not re.fullmatch(_NAME, name) or name.count(" ") > 5 for name in names):
+    trailing = not names[-1]
+    if trailing and any(row[-1] for row in rows[:-2]):
         return False
-    widths = Counter(map(len, rows[:-2]))
-    return len(widths) == 1 and len(names) in widths
+    names = names[: len(names) - trailing]
+    # Prose and code also put a space after a comma, and lists in code end their lines in one.
+    if (trailing or len(separator) > 1) and (len(names) < 3 or not _has_figures(rows[:-2])):
+        return False
+    if not 1 < len(names) <= _MAX_COLUMNS or names.count("") > (len(names) > 2):
+        return False
+    return all(name[:1] != " " and re.fullmatch(_NAME, name) and name.count(" ") <= 5 for name in names)
+
+
+def _has_figures(rows: list[list[str]]) -> bool:
+    """Whether some column holds a digit in every row, as ids, dates and amounts do."""
+    return any(all(re.search(r"\d", cell) for cell in column) for column in zip(*rows, strict=True))

@@ -17,6 +17,7 @@ _Block = tuple[list[str], _Cells, list[str]]
 
 _MIN_ROWS = 3
 _MAX_TITLE_LINES = 3
+_MAX_FOOTER_LINES = 6
 _MAX_WIDTH = 5000
 _RULE_CHARS = " -=+|:─━═│┃║┌┐└┘├┤┬┴┼╞╡╪╔╗╚╝╠╣╦╩╬╟╢╫╤╧┏┓┗┛┡┩╇┳┻╭╮╰╯"
 _BARS = str.maketrans("┃║", "││")
@@ -89,19 +90,36 @@ def _aligned(lines: list[str]) -> _Block | None:
         ):
             continue
         rows = [header, *lines[start + 1 + underlined :]]
+        rows, footer = _without_closing_rules(rows)
+        titles = [line for line in lines[:start] if not _is_rule(line)]
         if not all(map(str.isprintable, rows)):
             return None
-        spans = _spans(rows)
+        # A rule with gaps shows where the columns are, even one that is empty.
+        spans = _spans(rows + [lines[start + 1]] * (underlined and " " in lines[start + 1].strip()))
         names = len(header.split())
         if len(spans) >= (2 if underlined or header.isupper() else 3) and 2 * len(spans) >= names:
             cells = [[row[span].strip() for span in spans] for row in rows]
             if len(spans) == names or not any("  " in name for name in cells[0]):
-                return lines[:start], cells, []
+                return titles, cells, footer
         # A wide value pushes the rest of its row aside, as in ps. Words then show the columns, if no cell is empty.
         cells = [row.split(None, names - 1) for row in rows]
         if names > 3 and all(len(row) == names for row in cells) and _words_line_up(rows, spans):
-            return lines[:start], cells, []
+            return titles, cells, footer
     return None
+
+
+def _without_closing_rules(rows: list[str]) -> tuple[list[str], list[str]]:
+    """The rows, with the total that a rule sets off, and the remarks after that."""
+    # A row may be all dashes too, but has gaps between them.
+    rules = [
+        at for at in range(len(rows))[_MIN_ROWS:][-_MAX_FOOTER_LINES:] if _is_rule(rows[at]) and "  " not in rows[at]
+    ]
+    if not rules:
+        return rows, []
+    end = rules[0] + 2
+    return [row for at, row in enumerate(rows[:end]) if at not in rules], [
+        row for row in rows[end:] if not _is_rule(row)
+    ]
 
 
 def _is_header(line: str) -> bool:

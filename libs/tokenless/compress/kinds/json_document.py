@@ -9,12 +9,12 @@ from tokenless.compress.view import AppliedOperation, ContentType, Draft, Output
 CONTENT_TYPE = ContentType.JSON
 DATA_FILE = False
 
-_OPENING = r'(?:\{\s*+"|\[\s*+(?:[{\["]|(?:-?[\d.]++|null|true|false)\s*+,))'
+_OPENING = r'(?:\{\s*+"|\[\s*+(?:[{\["]|(?:-?[\d.]++|null|true|false|NaN)\s*+,))'
 
 
 def recognises(output: Output) -> bool:
     """Text that is, but for a few lines around it, a JSON object, array or string, and not a record per line."""
-    return _span(output.text) is not None and not re.search(r"\}[ \t\r]*+\n++\{", output.text[:200_000])
+    return _span(output.text) is not None and not re.search(r"\}[ \t\r]*+\n++\{|\]\n\[", output.text[:200_000])
 
 
 def draft(output: Output) -> Draft | None:
@@ -23,8 +23,10 @@ def draft(output: Output) -> Draft | None:
     before, after = output.text[:start].lstrip(), output.text[end:].strip()
     if not before and not after:
         return _draft(output)
-    view = _draft(output._replace(text=output.text[start:end])) if output.may_omit else None
-    return view and view._replace(text=before + view.text + after, lossless=False)
+    view = _draft(output._replace(text=output.text[start:end]))
+    if re.fullmatch(r"```\w*+\n", before) and after == "```":  # the view is not in the language that the fence names
+        return view
+    return view and view._replace(text=before + view.text + after + "\n" * bool(after))
 
 
 def _span(text: str) -> tuple[int, int] | None:
@@ -44,7 +46,7 @@ def _draft(output: Output) -> Draft | None:
     from tokenless.compress.records.writer import Writer
 
     try:
-        document = jsontext.loads(output.text)
+        document = jsontext.loads(output.text, allow_nan=True)
         if type(document) is str:
             document = jsontext.loads(document)
     except ValueError:

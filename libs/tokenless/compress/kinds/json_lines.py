@@ -1,4 +1,4 @@
-"""A JSON object per line: records, structured logs and the event streams of test runners and compilers."""
+"""A JSON object or array per line: records, structured logs and the event streams of test runners and compilers."""
 
 import re
 from contextlib import suppress
@@ -14,8 +14,10 @@ _TEXT = "(text)"
 
 
 def recognises(output: Output) -> bool:
-    """Text that is mostly objects, each starting at the margin."""
+    """Text that is mostly objects, each starting at the margin, or else an array to a line."""
     head = output.text[:200_000]
+    if re.match(r'(?:\[[-\d"{\[tfn].*\]\n){3}', head):
+        return True
     if not re.search(r"\}[ \t\r]*+\n++\{", head):
         return False
     lines = head.split("\n", 100)[:100]
@@ -37,10 +39,10 @@ def draft(output: Output) -> Draft | None:
 
 def _records(text: str) -> list[Any]:
     if text.startswith("{\n"):  # indented objects one after another, as jq prints them
-        return list(jsontext.loads("[" + text.replace("\n}\n{", "\n},{") + "]"))
+        return list(jsontext.loads("[" + text.replace("\n}\n{", "\n},{") + "]", allow_nan=True))
     with suppress(ValueError):  # one document parses faster than many, and its records share their keys
-        records: list[Any] = jsontext.loads("[" + text.strip().replace("}\n{", "},{") + "]")
-        if len(records) == text.strip().count("\n") + 1:
+        records: list[Any] = jsontext.loads("[" + text.strip().replace("\n", ",\n") + "]", allow_nan=True)
+        if len(records) == text.strip().count("\n") + 1 and set(map(type, records)) in ({dict}, {list}):
             return records
     records = [_record(line) for line in text.split("\n") if line.strip()]
     if 4 * sum(_TEXT in record for record in records) > len(records) or f'"{_TEXT}"' in text:
@@ -50,6 +52,6 @@ def _records(text: str) -> list[Any]:
 
 def _record(line: str) -> Any:
     try:
-        return jsontext.loads(line) if line.startswith("{") else {_TEXT: line}
+        return jsontext.loads(line, allow_nan=True) if line.startswith("{") else {_TEXT: line}
     except ValueError:
         return {_TEXT: line}

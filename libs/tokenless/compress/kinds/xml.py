@@ -1,10 +1,10 @@
-"""XML from tools and APIs, read as data. A test report is a data file; any other XML file is configuration."""
+"""XML from tools and APIs, read as data. A file is data if it is a report, and else configuration."""
 
 import re
-from itertools import groupby
+from itertools import groupby, islice
 from typing import TYPE_CHECKING, Any
 
-from tokenless.compress.view import AppliedOperation, ContentType, Draft, Output
+from tokenless.compress.view import AppliedOperation, ContentType, Draft, Output, omitted
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -12,14 +12,16 @@ if TYPE_CHECKING:
 CONTENT_TYPE = ContentType.PLAIN_TEXT
 DATA_FILE = True
 
-_REPORTS = ("testsuites", "testsuite", "test-run", "test-results", "testng-results", "assemblies", "TestRun")
+_REPORTS = ("testsuites", "testsuite", "test-run", "test-results", "testng-results", "assemblies", "TestRun", "robot")
+_STAMPS = ("timestamp", "generated", "start")
 _TEXT = "#text"
 
 
 def recognises(output: Output) -> bool:
     """Text that starts with a declaration or a tag and ends with a closing tag."""
     return bool(
-        re.match(r"\s*<(?!html)[?A-Za-z]", output.text[:200]) and re.search(r"</[\w:.-]+>\s*\Z", output.text[-200:])
+        re.match(r"\s*<(?!html)(?:[?A-Za-z]|!DOCTYPE (?!(?i:html)))", output.text[:200])
+        and re.search(r"</[\w:.-]+>\s*\Z", output.text[-200:])
     )
 
 
@@ -35,26 +37,46 @@ def draft(output: Output) -> Draft | None:
     if "<!ENTITY" in output.text:
         return exact
     try:
-        root, commented = _parse(output.text)
-        report = root.tag in _REPORTS
-        if not report and (output.printed_file or commented):  # comments are the mark of a file that people edit
+        root, comments = _parse(output.text)
+        tests = root.tag in _REPORTS and (root.tag != "robot" or "generator" in root.attrib)  # URDF has that root too
+        # Comments are the mark of a file that people edit.
+        if (output.printed_file or comments) and not tests and not _is_report(root):
             return exact
-        if report and output.may_omit:
+        if tests and output.may_omit:
             text = junit.outline(root, output.max_view_chars)
             return Draft(text, (AppliedOperation.BUILD_LOG_REDUCTION,), lossless=False)
-        if commented:
+        if (comments and not output.may_omit) or _is_prose(root, len(output.text)):
             return exact
         document = {root.tag: _data(root)}
     except (ExpatError, UnicodeError):
         return None
-    except ValueError:
-        return exact
     writer = Writer(document)
-    return fit(output, writer, lambda: writer.document(document))
+    view = fit(output, writer, lambda: writer.document(document))
+    return view._replace(text=f"{view.text}{omitted(comments, 'comment')}\n", lossless=False) if comments else view
 
 
-def _parse(text: str) -> tuple["Element", bool]:
-    """The tree, with names as they are written, and whether it has comments or processing instructions."""
+def _is_report(root: "Element") -> bool:
+    """Whether a tool wrote this about one of its runs: it says when, or it lists findings by line."""
+    if any(re.search(r"\d\d:\d\d|^\d{10}", root.get(name, "")) for name in _STAMPS):
+        return True
+    findings = (
+        element.get("line", "").isdigit() and not {"severity", "message"}.isdisjoint(element.keys())
+        for element in islice(root.iter(), 200)
+    )
+    return sum(findings) >= 3
+
+
+def _is_prose(root: "Element", size: int) -> bool:
+    """Whether much of a document is text between elements."""
+    return _is_mixed(root) or 20 * sum(len(element.tail.strip()) for element in root.iter() if element.tail) > size
+
+
+def _is_mixed(element: "Element") -> bool:
+    return any(child.tail and child.tail.strip() for child in element)
+
+
+def _parse(text: str) -> tuple["Element", int]:
+    """The tree, with names as they are written, and the number of its comments and processing instructions."""
     from xml.etree.ElementTree import TreeBuilder
     from xml.parsers import expat
 
@@ -65,21 +87,23 @@ def _parse(text: str) -> tuple["Element", bool]:
     parser.CharacterDataHandler, parser.CommentHandler = builder.data, comments.append
     parser.ProcessingInstructionHandler = lambda target, _: comments.append(target)
     parser.Parse(text.lstrip(), True)
-    return builder.close(), bool(comments)
+    return builder.close(), len(comments)
 
 
 def _data(element: "Element") -> Any:
-    """An element's text if it has nothing else, or else an object. Raises `ValueError` for marked-up prose."""
+    """An element's text if it has nothing else, its XML if it is marked-up text, or else an object."""
+    from xml.etree.ElementTree import tostring
+
     from tokenless.compress.jsontext import RepeatedKey, literal
 
     text = element.text or ""
     if not len(element) and not element.attrib:
         return literal(text)
+    if _is_mixed(element):
+        return tostring(element, "unicode").rstrip()
     members: dict[str, Any] = {"@" + name: literal(value) for name, value in element.attrib.items()}
     if text.strip():
         members[_TEXT] = literal(text)
-    if any(child.tail and child.tail.strip() for child in element):
-        raise ValueError("text between elements")
     for tag, run in groupby(element, lambda child: child.tag):
         values = list(map(_data, run))
         members[RepeatedKey(tag) if tag in members else tag] = values if len(values) > 1 else values[0]

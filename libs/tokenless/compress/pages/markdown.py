@@ -1,14 +1,12 @@
-"""HTML to Markdown: prune the tree with selectolax, convert what is left, and fit it section by section."""
+"""HTML to Markdown: prune the tree with selectolax, and convert what is left."""
 
 import re
 from collections import Counter
-from itertools import accumulate
 
 from html_to_markdown import ConversionError, ConversionOptions, PreprocessingOptions, convert
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from tokenless.compress import clip
-from tokenless.compress.view import omitted
+from tokenless.compress.pages.abridge import abridged
 
 _MAX_CHARS = 16_000_000
 _MAX_NESTING = 300
@@ -18,7 +16,6 @@ _MIN_TEXT_CHARS = 40
 _LINK_SHARE = 0.1
 """How much link addresses may add to the text of a page that is not mainly links."""
 _RESERVED_CHARS = 300
-_NOTE_CHARS = 30
 _ICON_NAME_CHARS = 40
 
 _NESTING_TAG = re.compile(
@@ -76,7 +73,7 @@ def as_markdown(html: str, max_chars: int) -> str | None:
         return None
     content = tree.body
     blocks = _remove_furniture(content)
-    addresses = _thin_links(content)
+    addresses = _thin_links(content, max_chars)
     _unwrap_layout_tables(content)
     _images_as_text(content)
     _simplify(content)
@@ -89,7 +86,7 @@ def as_markdown(html: str, max_chars: int) -> str | None:
     counts = {"navigation or side block": blocks, "link target": addresses, "image": images, "script": scripts}
     left_out = ", ".join(f"{count} {unit}{'s' * (count > 1)}" for unit, count in counts.items() if count)
     note = f"[HTML as Markdown; omitted: {left_out}]" if left_out else "[HTML as Markdown]"
-    return f"{_fit(markdown, max_chars - _RESERVED_CHARS)}\n{note}\n"
+    return f"{abridged(markdown, max_chars - _RESERVED_CHARS)}\n{note}\n"
 
 
 def _is_template(html: str, tree: LexborHTMLParser) -> bool:
@@ -130,8 +127,18 @@ def _remove_furniture(body: LexborNode) -> int:
         inner = outer
     blocks = sum(_size(node) > 0 for node in furniture)
     for node in furniture:
+        if _is_headed(node):
+            node.insert_before("[links omitted]")
         node.decompose()
     return blocks
+
+
+def _is_headed(node: LexborNode) -> bool:
+    """Whether a heading comes just before `node`, and would seem to head nothing without it."""
+    before = node.prev
+    while before is not None and before.is_text_node and not _size(before):
+        before = before.prev
+    return before is not None and before.tag in ("h2", "h3", "h4") and _link_size(node) > 0
 
 
 def _is_notice(node: LexborNode) -> bool:
@@ -154,7 +161,7 @@ def _is_furniture(node: LexborNode, content_size: int) -> bool:
     return is_landmark or _link_size(node) * 2 > size
 
 
-def _thin_links(content: LexborNode) -> int:
+def _thin_links(content: LexborNode, max_chars: int) -> int:
     """Keep addresses where they are the point of the page or cost little, other sites' first. Count the rest."""
     outward: list[LexborNode] = []
     inward: list[LexborNode] = []
@@ -169,6 +176,8 @@ def _thin_links(content: LexborNode) -> int:
     size = _size(content)
     is_index = sum(map(_size, outward + inward)) * 2 > size
     room, dropped = size * (2 if is_index else _LINK_SHARE) + _RESERVED_CHARS, 0
+    if size > max_chars and not is_index:
+        room = 0  # every address would push out text
     for links in (outward, inward):
         cost = sum(len(link.attrs["href"] or "") for link in links)
         if cost <= room:
@@ -223,6 +232,15 @@ def _dissolve(parts: list[LexborNode], wrappers: list[LexborNode]) -> None:
 
 def _simplify(content: LexborNode) -> None:
     """Drop markup that would cost tokens, or split a phrase, and tell a reader nothing."""
+    for control in content.css("pre button, pre input"):  # such as "copy", which would read as code
+        control.decompose()
+    for sample in content.css("pre > code + code"):  # one for each language, of which a browser shows one
+        sample.insert_before("\n\n")
+    buttons: set[str | None] = set()
+    for button in content.css("input[type=submit]"):
+        if (label := button.attrs.get("value")) in buttons:
+            button.decompose()
+        buttons.add(label)
     for field in content.css("input:not([type=hidden]):not([type=checkbox]), textarea[name]:empty"):
         shown = [f"{key}={field.attrs[key]}" for key in ("name", "placeholder", "value") if field.attrs.get(key)]
         field.replace_with(f"[input {' '.join(shown)}]" if shown else "")
@@ -250,37 +268,3 @@ def _tidy(markdown: str) -> str:
         text = re.sub(r"(?<![ \xa0])[ \xa0]++\n", "\n", parts[index]).replace("\xa0", " ").replace("\n<!-- -->\n", "")
         parts[index] = re.sub(r"\n{3,}", "\n\n", text)
     return "".join(parts).strip()
-
-
-def _fit(markdown: str, limit: int) -> str:
-    """Give every section the same allowance, so that a long page keeps all its headings and how each part begins."""
-    if len(markdown) <= limit:
-        return markdown
-    sections: list[list[str]] = [[]]
-    fenced = False
-    for line in markdown.split("\n"):
-        fenced ^= line.lstrip().startswith("```")
-        if not fenced and re.match("#{1,6} ", line):
-            sections.append([])
-        sections[-1].append(line)
-    sizes = [sum(map(len, lines)) + len(lines) for lines in sections]
-    if len(sections) < 4:
-        return clip.clip(markdown, limit)
-    room = limit
-    # Shortest first, so that what one leaves unused goes to the longer ones.
-    for done, index in enumerate(sorted(range(len(sections)), key=sizes.__getitem__)):
-        allowance = room // (len(sections) - done)
-        if sizes[index] > allowance:
-            sections[index] = _opening(sections[index], allowance - _NOTE_CHARS)
-        room -= sum(map(len, sections[index])) + len(sections[index])
-    return clip.clip("\n".join(line for lines in sections for line in lines), limit)
-
-
-def _opening(lines: list[str], allowance: int) -> list[str]:
-    """A section's heading and the whole lines that fit after it."""
-    count = max(sum(end <= allowance for end in accumulate(len(line) + 1 for line in lines)), 1)
-    kept = lines[:count]
-    if sum(line.lstrip().startswith("```") for line in kept) % 2:
-        kept.append("```")
-    rest = sum(map(bool, lines[count:]))
-    return [*kept, omitted(rest, "line")] if rest else kept

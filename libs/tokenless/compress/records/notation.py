@@ -28,7 +28,9 @@ EACH = "[]"
 
 _CONTROL = r"\x00-\x1f\x7f\x85\u2028\u2029"
 _BARE_KEY = re.compile(rf'[^\s{_CONTROL}"`=.{{}}\[\]()]+').fullmatch
-_BARE_STRING = re.compile(rf'(?!(?:-|null|true|false|{NUMBER})\Z|[#`]|\w+=)[^\s{_CONTROL}"{{}}\[\]]+').fullmatch
+_BARE_STRING = re.compile(
+    rf'(?!(?:-|null|true|false|NaN|-?Infinity|{NUMBER})\Z|[#`]|\w+=)[^\s{_CONTROL}"{{}}\[\]]+'
+).fullmatch
 _BARE_TEXT = re.compile(rf'(?!-\Z|[#`"])[^\s{_CONTROL}]+').fullmatch
 _NEEDS_ESCAPES = re.compile(rf"[`{_CONTROL}]").search
 

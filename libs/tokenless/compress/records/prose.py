@@ -1,4 +1,4 @@
-"""Shortens a long string to its two ends and the failures between them."""
+"""Shortens a long string: rich text to its words, and any text to its two ends and the failures between them."""
 
 import re
 from itertools import islice
@@ -10,11 +10,34 @@ from tokenless.compress.view import omitted
 _NOTE_CHARS = 60
 """A cut must save more than its note costs."""
 _FAILURE_CHARS = 200
+_INLINE = "b|i|u|em|strong|span|font|small|tbody|thead"
+
+
+def without_tags(text: str) -> str:
+    """Rendered rich text, such as a post's, less the tags that only style it. Other text, templates too, as it is."""
+    is_rich = re.match(r"\s*+<(?:p|h[1-6]|[ou]l|div|blockquote)[ >]", text) and "</p>" in text
+    if not is_rich or re.search(r"\{[{%]|<script|<form", text):
+        return text
+    # Code keeps its white space.
+    parts = re.split(r"(?s)(<pre[ >].*?(?:</pre>|\Z))", re.sub(rf"</?(?:{_INLINE})(?: [^<>]*+)?>", "", text))
+    for at in range(0, len(parts), 2):
+        part = re.sub(r'<a [^<>]{0,200}?href="([^"<>]*+)"[^<>]*+>([^<>]*+)</a>', _link, parts[at])
+        part = re.sub(r"<li(?: [^<>]*+)?>\s*+(?:<p>)?", "\n- ", part)
+        part = re.sub(r"<h([1-6])(?: [^<>]*+)?>", lambda tag: f"\n{'#' * int(tag[1])} ", part)
+        part = re.sub(r"</(?:li|h[1-6])>|</?(?:p|div|br|[ou]l)(?:[ /][^<>]*+)?>", "\n", part)
+        parts[at] = re.sub(r"\n\s++", "\n", part)
+    plain = "".join(parts).strip() + " [HTML tags omitted]"
+    return plain if 10 * len(plain) < 9 * len(text) else text
+
+
+def _link(anchor: re.Match[str]) -> str:
+    address, label = anchor.groups()
+    return address if label == address else f"[{label}]({address})"
 
 
 def shorten(text: str, limit: int) -> str:
     """`text` in about `limit` characters, with each cut noted. Failures may take as much again."""
-    if len(text) < 100_000 and (text.count(" at ") + text.count("\nat ") + text.count('  File "')) > 3:
+    if len(text) < 100_000 and sum(map(text.count, (" at ", "\tat ", "\nat ", '  File "'))) > 3:
         # A frame is known by its indent, which reports often strip. A test's own frame gets none, and so stays.
         lines = re.sub(
             r"\n[ \t]*+at (?=(.{0,300}Tests?\.\w+:)?)", lambda at: "\nat " if at[1] else "\n at ", text
@@ -31,6 +54,11 @@ def shorten(text: str, limit: int) -> str:
         pieces += [f" {omitted(len(gap), 'char')} " if len(gap) > _NOTE_CHARS else gap, text[max(start, done) : end]]
         done = max(done, end)
     return "".join(pieces)
+
+
+def chars_cut(view: str) -> int:
+    """The characters that `shorten` left out of the texts that `view` shows."""
+    return sum(map(int, re.findall(r" \[(\d{1,12}) chars omitted\] ", view)))
 
 
 def _word_end(text: str, at: int) -> int:

@@ -1,13 +1,14 @@
 """Which columns of a table a reader needs, judged by their values. A name can save a column, never condemn one."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from tokenless.compress import signals
 from tokenless.compress.names import words
-from tokenless.compress.records.notation import ABSENT, EMBEDDED
+from tokenless.compress.records.notation import ABSENT, EACH, EMBEDDED
 from tokenless.compress.records.table import Column
 
 
@@ -26,6 +27,7 @@ _TELLING = (
     )
 )
 _PLACE = (_set("file filename path uri"), _set("line row lineno"), _set("code rule symbol"))
+_ADDRESS = _set("url uri link href permalink src")
 _TROUBLE = _set("err error errors exception failure failures failed traceback warning warnings")
 _NOTHING = {ABSENT, "0", "false", "null", '""', "[]", "{}"}
 _SHAPES = re.compile(
@@ -38,14 +40,18 @@ _SHAPES = re.compile(
           | [\w+/]{7,}={1,2})""",
     re.VERBOSE,
 )
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".ico")
 _SAMPLE = 3
 _LINK_FAMILY = 4
+_TEXT_ROOM = 100
+"""With fewer characters than this to a row, even the start of a text would crowd out every short field."""
 
 
 class Role(Enum):
     """What a column's values look like."""
 
     OPAQUE = auto()
+    PICTURE = auto()
     LINK = auto()
     TIME = auto()
     MEASURE = auto()
@@ -73,6 +79,9 @@ def _role(value: Any) -> Role:
         return Role.NESTED
     if len(value) < 8:
         return Role.PLAIN
+    is_address = value.startswith(("http", "/")) and " " not in value
+    if is_address and (value.partition("?")[0].endswith(_PICTURES) or "avatar" in value):
+        return Role.PICTURE
     if shape := _SHAPES.fullmatch(value[:100]):
         return Role[str(shape.lastgroup)]
     return Role.PROSE if len(value) > 100 else Role.PLAIN
@@ -87,25 +96,20 @@ class _Candidate(NamedTuple):
     """1 for the shallowest fields that vary, so that a wrapper around each record counts for nothing."""
 
 
-def needed(columns: list[Column], room: int) -> list[Column]:
+def needed(columns: list[Column], room: int, *, own_fields: bool) -> list[Column]:
     """The columns to show: those that identify a row, state its condition or hold its text, then the most telling.
 
-    `room` is the characters that the last sort may take.
+    `room` is the characters that the last sort may take. `own_fields` keeps the readable fields at the top of a record
+    whatever they take.
     """
     top = min((_depth(column) for column in columns if not column.constant), default=1)
-    candidates = [
-        _Candidate(
-            c,
-            role(c.values[:1] if c.constant and not c.partial else c.values),
-            words(c.path[-1]),
-            max(_depth(c) - top + 1, 1),
-        )
-        for c in columns
-    ]
+    candidates = [_candidate(column, top) for column in columns]
     kept = {one.column for one in (*_identifying(candidates), *filter(_essential, candidates))}
     texts = [one for one in candidates if one.role is Role.PROSE and one.depth <= 2 and not one.column.sparse]
-    if room and texts:
+    if texts and room >= _TEXT_ROOM * len(columns[0].cells):
         kept.add(min(texts, key=lambda one: (one.depth, sum(len(str(text)) for text in one.column.values))).column)
+    if own_fields:
+        kept.update(_own(candidates, kept))
     room = max(room, min(sum(column.cost for column in columns) // 6, 2 * room))  # wide records earn more
     _fill(kept, [one for one in candidates if one.column.constant], room // 2)
     candidates = [one for one in candidates if not one.column.constant]
@@ -121,6 +125,43 @@ def needed(columns: list[Column], room: int) -> list[Column]:
     parents = {column.path[:depth] for column in kept for depth in range(len(column.path))}
     shown = [column for column in columns if column in kept or (column.overrides and column.path in parents)]
     return columns if all(column.overrides for column in shown) else shown
+
+
+def _candidate(column: Column, top: int) -> _Candidate:
+    name, depth = words(column.path[-1]), max(_depth(column) - top + 1, 1)
+    found = role(column.values[:1] if column.constant and not column.partial else column.values)
+    if found is Role.PICTURE and (_ends_with(_NAMING, name) or (depth == 1 and name in _ADDRESS)):
+        found = Role.PLAIN  # the picture is what the record is about
+    return _Candidate(column, found, name, depth)
+
+
+def _own(candidates: list[_Candidate], kept: set[Column]) -> list[Column]:
+    """Of a record's own fields: the short ones, its address, its first time, and each text that says something new."""
+    # A part that holds most of a record, such as `fields` or `attributes`, is the record.
+    ((part, size),) = Counter(one.column.path[0] for one in candidates).most_common(1)
+    body = part if 2 * size > len(candidates) else None
+    candidates = [c for c in candidates if c.depth <= 1 + (c.column.path[0] == body) and not c.column.constant]
+    found = [one for one in candidates if one.role is Role.PLAIN and not one.column.source]
+    links = [one for one in candidates if one.role is Role.LINK and not one.column.sparse]
+    # A page for people is of more use than the same thing's place in an API.
+    links.sort(key=lambda one: ("api" in one.column.cells[0], one.name not in _ADDRESS))
+    found += (
+        links[:1]
+        + [one for one in candidates if one.role is Role.TIME and not (one.column.sparse or _is_noise(one, 0))][:1]
+    )
+    said: set[str] = set()
+    texts = [one for one in candidates if one.role is Role.PROSE]
+    for one in sorted(texts, key=lambda one: (one.column not in kept, one.column.size)):
+        vocabulary = set(re.findall(r"\w{4,}", " ".join(str(text)[:2000] for text in one.column.values[:_SAMPLE])))
+        if 2 * len(vocabulary & said) <= min(len(vocabulary), len(said)):  # else the same text in another markup
+            found.append(one)
+            said |= vocabulary
+    return [one.column for one in found]
+
+
+def is_readable(column: Column) -> bool:
+    """Whether a column holds words, numbers or times."""
+    return not column.nested and role(column.values) in (Role.PLAIN, Role.PROSE, Role.TIME, Role.MEASURE)
 
 
 def worth_counting(columns: list[Column]) -> list[Column]:
@@ -152,8 +193,10 @@ def _identifying(candidates: list[_Candidate]) -> list[_Candidate]:
     if any(len(one.column.counts) == rows and not _ends_with(_PLACE[0], one.name) for one in names):
         return found
     # A finding has no name of its own, and is known by its file, line and rule.
-    nearest = sorted(candidates, key=lambda one: (one.depth, "end" in "".join(one.column.path).lower()))
-    place = [next((one for one in nearest if one.depth <= 2 and _ends_with(part, one.name)), None) for part in _PLACE]
+    nearest = sorted(
+        candidates, key=lambda one: (one.column.partial, one.depth, "end" in "".join(one.column.path).lower())
+    )
+    place = [next((one for one in nearest if _ends_with(part, one.name)), None) for part in _PLACE]
     return found + list(filter(None, place if place[1] else ()))
 
 
@@ -169,7 +212,7 @@ def _ends_with(names: frozenset[str], name: str) -> bool:
 def _essential(one: _Candidate) -> bool:
     """Whether a column states each row's condition, reports trouble, or holds the real records."""
     column = one.column
-    if one.role in (Role.OPAQUE, Role.LINK, Role.TIME, Role.MEASURE) or column.template:
+    if one.role in (Role.OPAQUE, Role.PICTURE, Role.LINK, Role.TIME, Role.MEASURE) or column.template:
         return False
     if one.depth <= 2 and one.name in _CONDITION:
         return True
@@ -218,6 +261,10 @@ def _is_noise(one: _Candidate, alike: int) -> bool:
     """Whether a column adds little to the `alike` columns of its role that are already shown."""
     column = one.column
     many = len(column.cells) >= 12
+    if one.role is Role.PICTURE:
+        return column.cost > 100 or one.depth > 1
+    if EACH in column.path and one.depth > 3 and not any(map(str.isalpha, "".join(column.cells[:_SAMPLE]))):
+        return True  # bare numbers far inside a part, such as offsets
     if one.role is Role.OPAQUE:
         return column.cost > 100 or one.depth > (2 if _is_id(one) else 1)
     if one.role is Role.LINK:

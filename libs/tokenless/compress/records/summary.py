@@ -8,6 +8,7 @@ from typing import Any
 from tokenless.compress.jsontext import Number
 from tokenless.compress.records import notation
 from tokenless.compress.records.columns import ELSEWHERE, MISSING, Embedded
+from tokenless.compress.records.table import Column
 
 _MIN_SERIES = 24
 _OUTLIERS = 6
@@ -49,6 +50,17 @@ def counts(values: Sequence[Any], spell: Spell, most: int) -> str:
 def tally(path: notation.Path, values: Sequence[Any], spell: Spell) -> str:
     """The line that gives a column's counts."""
     return f"{notation.dotted(path)} in all rows: {counts(values, spell, most=50)}"
+
+
+def ends(columns: Sequence[Column]) -> list[str]:
+    """What the first rows and the last hold in `columns`. One end of a list is the newest, the best or the largest."""
+    lines = []
+    for label, row in (("first", 0), ("second", 1), ("last", -1)):
+        if pairs := [
+            (c.path, c.cells[row]) for c in columns if c.cells[row] not in (notation.ABSENT, notation.COVERED)
+        ]:
+            lines.append(f"{label} row also has: {notation.fields(pairs)}")
+    return lines
 
 
 def series(items: list[Any], spell: Spell) -> str:

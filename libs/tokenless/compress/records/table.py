@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import compress
+from itertools import compress, count, groupby
 from operator import ne
 
 from tokenless.compress.records import notation
@@ -11,6 +11,8 @@ from tokenless.compress.records.notation import ABSENT, COVERED, Path
 
 _WORTH_A_LINE = 60
 """The characters that a heading or a look-up table must save to earn the reader's extra step."""
+_FEW_ROWS = 3
+_MANY_COLUMNS = 6
 
 
 class Column:
@@ -97,17 +99,24 @@ def _template(column: Column, source: Column, row: int) -> str:
     return ""
 
 
-def lay_out(columns: list[Column], notes: Sequence[str], *, every_row: bool) -> list[str]:
+def lay_out(columns: list[Column], notes: Sequence[str], *, every_row: bool, typed: bool) -> list[str]:
     """The lines of a table: what holds for all rows, then `notes`, the names of the columns, and the rows."""
     stored = [column for column in columns if not column.template]
     placed = [column for column in stored if not column.sparse]
     lookups = _lookups(placed)
     looked_up = {column for group in lookups for column in group[1:]}
     placed = [column for column in placed if column not in looked_up]
+    keys = {group[0] for group in lookups}
+    if len(arrays := [c for c in placed if notation.EACH in c.path and c not in keys]) > 1:
+        for column in arrays:  # side by side, one array cannot be told from the next
+            column.sparse, column.default = True, ABSENT
+        placed = [column for column in placed if not column.sparse]
     placed = placed or [max((c for c in stored if not c.overrides), key=lambda c: (not c.nested, -c.counts[ABSENT]))]
     sparse = [column for column in stored if column.sparse and column is not placed[0]]
     heading = _heading(placed)
-    placed = [column for column in placed if column is not heading]
+    placed = sorted((column for column in placed if column is not heading), key=_place)
+    # With so few rows a header saves little, and leaves the reader to count along it.
+    headed = not typed or len(placed[0].cells) > _FEW_ROWS or len(placed) <= _MANY_COLUMNS
 
     usual = [column for column in sparse if column.default not in (ABSENT, COVERED)]
     preamble = {
@@ -115,14 +124,41 @@ def lay_out(columns: list[Column], notes: Sequence[str], *, every_row: bool) -> 
         "unless stated": [(c.path, c.default) for c in usual if not c.constant or c.partial],
         "derived": [(c.path, c.template) for c in columns if c.template],
     }
-    lines = [f"{label}: {notation.fields(pairs)}" for label, pairs in preamble.items() if pairs]
+    lines = [f"{label}: {_labelled(pairs)}" for label, pairs in preamble.items() if pairs]
     for group in lookups:
         rows = dict.fromkeys(_rows(group))
         lines += [f"{len(rows)} values of {notation.dotted(group[0].path)}, with {_names(group[1:])}:"]
         lines += [" " + row for row in rows]
-    legend = " (- = absent)" if any(ABSENT in c.counts or c.partial for c in placed) else ""
-    lines += [*notes, f"columns: {_names(placed)}{legend}"]
-    return lines + _body(_rows(placed), sparse, heading)
+    gaps = _gaps(placed)
+    odd = _hard_to_count(gaps) if headed else set(range(len(placed[0].cells)))
+    legend = " (- = absent)" if gaps.keys() - odd else ""
+    lines += [*notes, *[f"columns: {_names(placed)}{legend}"] * headed]
+    return lines + _body(placed, sparse, heading, odd)
+
+
+def _place(column: Column) -> tuple[bool, bool]:
+    """A record's own fields, which name it, come before those of its parts, and arrays last."""
+    return notation.EACH in column.path, len(column.path) > 1 and column.path[0][0] != "["
+
+
+def _gaps(columns: list[Column]) -> dict[int, set[int]]:
+    """For each row that lacks a value, the positions at which it does."""
+    gaps: dict[int, set[int]] = {}
+    for position, column in enumerate(columns):
+        if column.partial or ABSENT in column.counts:
+            for row in compress(count(), map((ABSENT, COVERED).__contains__, column.cells)):
+                gaps.setdefault(row, set()).add(position)
+    return gaps
+
+
+def _hard_to_count(gaps: dict[int, set[int]]) -> set[int]:
+    """The rows that would hold three dashes running."""
+    return {row for row, places in gaps.items() if any({at + 1, at + 2} <= places for at in places)}
+
+
+def _labelled(pairs: list[tuple[Path, str]]) -> str:
+    """Tables come last, so that no field is left far below the line that it belongs to."""
+    return notation.fields(sorted(pairs, key=lambda pair: "\n" in pair[1]))
 
 
 def _names(columns: list[Column]) -> str:
@@ -131,10 +167,17 @@ def _names(columns: list[Column]) -> str:
 
 def _rows(columns: list[Column]) -> list[str]:
     cells = [[cell or ABSENT for cell in c.cells] if c.partial else c.cells for c in columns]
+    if len(columns) > _MANY_COLUMNS:  # braces like the header's tell the reader where in a long row it is
+        for parent, (first, *others) in groupby(range(len(columns)), lambda at: columns[at].path[:-1]):
+            if parent and first and others:
+                cells[first] = ["{" + cell for cell in cells[first]]
+                cells[others[-1]] = [cell + "}" for cell in cells[others[-1]]]
     return list(map(" ".join, zip(*cells, strict=True)))
 
 
-def _body(rows: list[str], sparse: list[Column], heading: Column | None) -> list[str]:
+def _body(placed: list[Column], sparse: list[Column], heading: Column | None, odd: set[int]) -> list[str]:
+    """A line for each row. Those in `odd` name every field, between braces."""
+    rows = _rows(placed)
     exceptions: dict[int, list[tuple[Path, str]]] = {}
     for column in sparse:
         if not column.constant:
@@ -142,7 +185,10 @@ def _body(rows: list[str], sparse: list[Column], heading: Column | None) -> list
                 if cell and cell != column.default:
                     exceptions.setdefault(row, []).append((column.path, cell))
     for row, pairs in exceptions.items():
-        rows[row] += " " + notation.fields(pairs)
+        rows[row] += "" if row in odd else " " + _labelled(pairs)
+    for row in odd:
+        pairs = [(column.path, column.cells[row]) for column in placed if column.cells[row] not in (ABSENT, COVERED)]
+        rows[row] = "{" + _labelled(pairs + exceptions.get(row, [])) + "}"
     if heading:
         name, previous = notation.dotted(heading.path), None
         for row, cell in enumerate(heading.cells):

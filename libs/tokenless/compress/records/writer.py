@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain, pairwise, starmap
 from typing import Any, NamedTuple
 
 from tokenless.compress import jsontext, signals
@@ -14,7 +14,7 @@ from tokenless.compress.records.relevance import Role
 from tokenless.compress.records.table import Column
 from tokenless.compress.view import omitted
 
-_LITERALS = {None: "null", True: "true", False: "false", MISSING: notation.ABSENT, ELSEWHERE: notation.COVERED}
+_GAPS = {MISSING: notation.ABSENT, ELSEWHERE: notation.COVERED}
 _JSON_STARTS = ('{"', "{\n", "{ ", "[{", "[\n", '["')
 _MIN_TEXT_CHARS = 160
 _MIN_COPY_CHARS = 80
@@ -26,6 +26,8 @@ _SPARE_ROWS = 12
 """Every table has the room of this many more rows, since there is little to gain by thinning a short one."""
 _RARE_ROW_CHARS = 100
 _BLOB_CHARS = 80
+_FEW_TEXTS = 5
+_MAX_COMPARED = 30
 
 
 class Limits(NamedTuple):
@@ -38,7 +40,7 @@ class Limits(NamedTuple):
     rows: int
     """Per array."""
     whole_rows: bool = True
-    """Whether a flat table keeps all its columns, which whoever asked for it chose."""
+    """Whether records keep their own readable fields, and a flat table every column that was asked for."""
     shared: bool = True
     """Whether the arrays of one field share `rows` between them."""
 
@@ -86,24 +88,25 @@ class Writer:
         if type(value) is str:
             return self._string(self._shortened(value, peers))
         if type(value) is dict:
-            return self._map(value, peers) or "{" + " ".join(self._members(value, peers)) + "}"
+            return self._map(value, peers) or "{" + " ".join(self._members(value, peers, inline=True)) + "}"
         if type(value) is list:
             return self._array(value, peers)
         if type(value) is Embedded:
             return "{" + self._member(value.step, self.value(value.value, peers)) + "}"
-        return value if type(value) is _Note else _LITERALS[value]
+        return value if type(value) is _Note else _GAPS[value] if value in _GAPS else jsontext.dumps(value)
 
     def _shortened(self, text: str, peers: int) -> str:
         if not self.limits or len(text) <= _MIN_TEXT_CHARS:
             return text
         limit = max(self.limits.text_chars // peers, _MIN_TEXT_CHARS)
-        if peers == 1:  # a string with no peers is often what was asked for: a page, a file, an issue's body
+        if peers <= _FEW_TEXTS:  # a string with few peers is often what was asked for: a page, a file, an issue's body
             limit *= 8
         elif signals.is_failure(text[:100]) and self.limits.row_chars:
             limit *= 3
         # A lone token may be a cursor, which is of use only whole.
         blob = (peers > 1 or len(text) > 4000) and " " not in text and relevance.role([text]) is Role.OPAQUE
-        short = prose.shorten(text, _BLOB_CHARS if blob else limit)
+        short = prose.without_tags(text) if len(text) < 4 * limit else text
+        short = prose.shorten(short, _BLOB_CHARS if blob else limit)
         self.left_out += 0 if short == text else max(len(text) - len(short), 1)
         return short
 
@@ -140,7 +143,7 @@ class Writer:
         self.left_out += chars
         return _Note(note)
 
-    def _members(self, members: dict[str, Any], peers: int) -> Iterator[str]:
+    def _members(self, members: dict[str, Any], peers: int, *, inline: bool = False) -> Iterator[str]:
         links = relevance.link_family(members) if self.limits and len(members) > 4 else ()
         if self.limits and len(members) > max(self.limits.rows_for(peers), _COUNTED_ROWS):
             chosen, _ = self._choose_rows(list(members.values()), peers)
@@ -148,17 +151,14 @@ class Writer:
             texts = [self._member(notation.key(pairs[at][0]), self.value(pairs[at][1], len(chosen))) for at in chosen]
             yield from _with_gaps(texts, chosen, len(pairs), "key")
             return
-        said: dict[str, str] = {}
-        for name, value in members.items():
-            if name not in links:
-                key, text = notation.key(name), self.value(value, peers)
-                if type(name) is RepeatedKey:
-                    said.clear()  # a reference to this name would be ambiguous
-                elif len(text) > _MIN_COPY_CHARS and '"' not in key and said.setdefault(text, key) != key:
-                    text = "${" + said[text] + "}"
-                yield self._member(key, text)
         if links:
             yield self._omit(sum(len(members[name]) for name in links), omitted(len(links), "link"))
+        named = [(notation.key(name), self.value(value, peers)) for name, value in members.items() if name not in links]
+        if RepeatedKey not in map(type, members):  # else order matters, and a name does not say which is meant
+            named = _said_once(named, members)
+            if inline:  # a field after a table would be far from the line that it belongs to
+                named.sort(key=lambda pair: "\n" in pair[1])
+        yield from starmap(self._member, named)
 
     @staticmethod
     def _member(key: str, text: str) -> str:
@@ -209,7 +209,7 @@ class Writer:
             columns = self._choose_columns(columns, notes, peers, flat=type(records[0]) is list)
             if _COUNTED_ROWS <= len(chosen) == len(records):
                 notes += [summary.tally(c.path, c.values, self.value) for c in relevance.worth_counting(columns)]
-        lines = table.lay_out(columns, notes, every_row=len(chosen) == len(records))
+        lines = table.lay_out(columns, notes, every_row=len(chosen) == len(records), typed=self._typed)
         body = _with_gaps(lines[-len(chosen) :], chosen, len(records), "row")
         return [f"{len(records)} rows", *lines[: -len(chosen)], *body]
 
@@ -222,9 +222,10 @@ class Writer:
             if self.limits and filled == len(values) and values.count(values[0]) == filled:
                 filled = 1
             with self._more_room(0 < 2 * filled <= len(values)):
-                return [self.value(value, peers * max(filled, 1)) for value in values]
+                return [self.value(value, peers * max(filled, 1)).replace("\n", "\n ") for value in values]
         distinct = dict.fromkeys(values)
-        spelled = {value: self.value(value, peers * len(distinct)) for value in distinct}
+        peers *= sum(type(value) is str and len(value) > _MIN_TEXT_CHARS for value in distinct) or 1
+        spelled = {value: self.value(value, peers) for value in distinct}
         return list(map(spelled.__getitem__, values))
 
     @contextmanager
@@ -240,7 +241,8 @@ class Writer:
         assert self.limits
         if flat and self.limits.whole_rows:
             return columns
-        kept = relevance.needed(columns, self.limits.row_chars * (len(columns[0].cells) + _SPARE_ROWS // peers))
+        room = self.limits.row_chars * (len(columns[0].cells) + _SPARE_ROWS // peers)
+        kept = relevance.needed(columns, room, own_fields=self.limits.whole_rows)
         dropped = [column for column in columns if column not in kept]
         if not dropped:
             return columns
@@ -251,6 +253,8 @@ class Writer:
         for column in shallow:
             if len(column.counts) >= 12 and len(column.path) < 3 and relevance.role(column.values) is Role.MEASURE:
                 notes.append(f"{notation.dotted(column.path)}: {summary.span(column.values, self.value)}")
+        if not self.limits.whole_rows and peers == 1:
+            notes += summary.ends([column for column in shallow if relevance.is_readable(column)])
         return kept
 
     def _choose_rows(self, items: list[Any], peers: int, names: Sequence[str] = ()) -> tuple[Sequence[int], list[str]]:
@@ -262,6 +266,8 @@ class Writer:
         sample = self._sample(items, False, lambda spell: rows.without_repeats(items, spell, stream=stream))
         if len(items) > _SPARE_ROWS:
             self.longest = max(self.longest, peers * len(sample.ranked if sample else items))
+        if sample and not stream and 3 * len(items) < 4 * len(sample.ranked) <= 3 * room:
+            sample = None  # too few repeats to be worth their gaps
         if sample:
             chosen = list(sample.ranked[:room])
         elif len(items) > room:
@@ -290,6 +296,23 @@ def _repeats_enough(records: list[Any]) -> bool:
     if type(first) is list:
         return (len(records) - 1) * len(first) >= 40
     return (len(records) - 1) * sum(len(value) + 1 if type(value) is dict else 1 for value in first.values()) >= 8
+
+
+def _said_once(named: list[tuple[str, str]], members: dict[str, Any]) -> list[tuple[str, str]]:
+    """Spelled members, where a long one that repeats an earlier one, or an item of a short array, only names it."""
+    long = [at for at, (key, text) in enumerate(named) if len(text) > _MIN_COPY_CHARS and '"' not in key]
+    said: list[tuple[str, Any]] = []
+    for at in long[:_MAX_COMPARED]:
+        key, value = named[at][0], members[named[at][0]]
+        # Equality is quick, but takes 1 for "1".
+        same = (name for name, other in said if other == value and jsontext.dumps(other) == jsontext.dumps(value))
+        if first := next(same, None):
+            named[at] = key, f"(same as {first})"
+            continue
+        said.append((key, value))
+        if type(value) is list and len(value) <= _SPARE_ROWS:
+            said += [(f"{key}[{index}]", item) for index, item in enumerate(value)]
+    return named
 
 
 def _bracketed(opening: str, lines: list[str], closing: str) -> str:
