@@ -68,7 +68,8 @@ def test_savings_are_what_the_model_was_spared_when_the_host_would_have_cut_too(
     host = kind(tmp_path)
     (host.project / "a.log").write_text(log(400))
     search = {"pattern": "worker", "output_mode": "content", "head_limit": 500}
-    planned = [host.shell(f"python3 {TOOL} 2500"), host.mcp("demo", "log", lines=1000)]
+    # How much OpenCode keeps of a long burst differs from run to run, so two runs of one cannot be compared.
+    planned = [host.shell(f"python3 {TOOL} {2500 if kind is ClaudeCode else 700}"), host.mcp("demo", "log", lines=1000)]
     planned.append(Call("Grep", search) if kind is ClaudeCode else Call("grep", {"pattern": "worker"}))
     without = results_of(host, *planned, servers=SERVERS)
     host.tokenless("install", host.name)

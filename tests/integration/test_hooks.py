@@ -28,6 +28,7 @@ LOG = log(300)
 @pytest.fixture(autouse=True)
 def _as_a_host_would(monkeypatch):
     monkeypatch.setenv("PATH", str(Path(EXECUTABLE).parent))
+    monkeypatch.setattr("tokenless.hosts.claude_code._MANAGED", ())  # the machine's own policy
 
 
 @pytest.fixture

@@ -48,6 +48,7 @@ TOML_FILES = [
 @pytest.fixture(autouse=True)
 def _only_our_command_on_the_path(monkeypatch):
     monkeypatch.setenv("PATH", str(Path(EXECUTABLE).parent))
+    monkeypatch.setattr("tokenless.hosts.claude_code._MANAGED", ())  # the machine's own policy
 
 
 @pytest.fixture

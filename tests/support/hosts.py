@@ -10,6 +10,7 @@ Each gets a scratch home, a made-up key and none of the caller's variables.
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 from contextlib import suppress
@@ -122,6 +123,8 @@ class OpenCode(Host):
             "mcp": {name: {"type": "local", "command": argv} for name, argv in (servers or {}).items()},
         }
         (self.project / "opencode.json").write_text(json.dumps(settings))
+        # A short run can exit holding the lock on its own package install, for which the next would wait a minute.
+        shutil.rmtree(self.home / ".local" / "state" / "opencode" / "locks", ignore_errors=True)
         return self._finish([self.executable, "run", *flags, "go"], {"npm_config_offline": "true"})
 
 
