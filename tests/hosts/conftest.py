@@ -1,14 +1,18 @@
 import json
 import os
 import signal
-from contextlib import suppress
+import time
 
 import pytest
 
 
 @pytest.fixture(autouse=True)
 def _end_the_resident_process(home):
-    """The hosts start one, which would otherwise idle for half an hour."""
+    """A host starts one, which may not be up yet when a short run ends, and would idle for half an hour."""
     yield
-    with suppress(FileNotFoundError, ProcessLookupError):
-        os.kill(json.loads((home / ".tokenless" / "serve.json").read_text())["pid"], signal.SIGTERM)
+    log, about = (home / ".tokenless" / name for name in ("serve.log", "serve.json"))
+    deadline = time.monotonic() + 20
+    while log.exists() and "Serving" not in log.read_text() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    if about.exists():
+        os.kill(json.loads(about.read_text())["pid"], signal.SIGTERM)
