@@ -116,7 +116,7 @@ class Tools:
         meta = {key: value for key, value in (ctx.meta or {}).items() if isinstance(value, str)}
         return self._who._replace(
             agent_id=self._who.agent_id or host.agent,
-            tool_use_id=meta.get("claudecode/toolUseId"),
+            tool_use_id=meta.get("claudecode/toolUseId") or meta.get("callId"),  # the second is Codex's
             traceparent=meta.get("traceparent"),
         )
 

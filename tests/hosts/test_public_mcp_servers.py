@@ -70,6 +70,14 @@ def test_resources_and_prompts_come_through(session):
     assert "Paris" in session.get_prompt("all__args-prompt", {"city": "Paris"}).messages[0].content.text
 
 
+def test_a_change_to_a_resource_comes_through(tmp_path):
+    with proxy(tmp_path, {"all": server("everything")}) as session:
+        uri = session.list_resources().resources[0].uri
+        with session.portal.wrap_async_context_manager(session.client.listen(resource_subscriptions=[uri])) as changes:
+            session.call_tool("toggle-subscriber-updates", {})
+            assert session.portal.start_task_soon(changes.__anext__).result(20).uri == uri
+
+
 def test_servers_of_both_eras_can_ask_the_host(tmp_path):
     async def roots(_):
         return types.ListRootsResult(roots=[types.Root(uri=EXAMPLES.as_uri())])

@@ -7,6 +7,7 @@ import pytest
 from opentelemetry import trace
 
 from support.cli import tokenless
+from support.mcp_client import DEMO
 from support.provider import Call, Provider, steps
 from support.samples import PYTEST_FAILURE, RUFF_REPORT, key_in, summary
 
@@ -94,6 +95,24 @@ def test_the_model_gets_views_retrieves_from_them_and_is_booked_in_the_active_sp
     for record in json.loads(tokenless("stats", "list", "--json").out):
         assert run.__name__.replace("_", "-").startswith(record["agent_id"])
         assert (record["session_id"], record["trace_id"]) == ("s1", f"{SPAN.trace_id:032x}")
+
+
+def test_the_agents_sdks_mcp_tools_are_shortened_too():
+    from agents import OpenAIResponsesModel, RunConfig, Runner
+    from agents.mcp import MCPServerStdio
+    from openai import AsyncOpenAI
+
+    from tokenless.hosts.frameworks.openai_agents import TokenlessAgent
+
+    async def run(url):
+        async with MCPServerStdio(DEMO, client_session_timeout_seconds=60) as server:
+            model = OpenAIResponsesModel("mock", AsyncOpenAI(base_url=url, api_key="made-up"))
+            agent = TokenlessAgent(name="coder", model=model, mcp_servers=[server])
+            await Runner.run(agent, "go", run_config=RunConfig(tracing_disabled=True))
+
+    with Provider(steps(Call("get_log", {}))) as provider:
+        asyncio.run(run(f"{provider.url}/v1"))
+    assert key_in(provider.requests[-1].results[0])
 
 
 def test_a_result_that_goes_to_the_program_stays_exact():
