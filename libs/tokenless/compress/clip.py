@@ -11,10 +11,10 @@ _MAX_FAILURES_READ = 20_000
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
-def clip(text: str, limit: int) -> str:
+def clip(text: str, limit: int, unit: str = "line") -> str:
     """`text` within `limit` characters, as whole lines with each gap noted. Only a giant line is cut, in its middle.
 
-    A limit too small for even one note gives just that note.
+    A limit too small for even one note gives just that note. `unit` is what the notes call a line.
     """
     if len(text) <= limit:
         return text
@@ -32,7 +32,7 @@ def clip(text: str, limit: int) -> str:
     chosen.take((near for at in failures for near in (at + 1, at - 1, at + 2) if near in forwards), limit // 8)
     chosen.take(backwards, chosen.room // 2)
     chosen.take(forwards, chosen.room)
-    return "\n".join(chosen.shown()) + ending
+    return "\n".join(chosen.shown(unit)) + ending
 
 
 def clip_line(line: str, limit: int) -> str:
@@ -73,12 +73,12 @@ class _Selection:
             self.room -= cost
             self._kept[at] = line
 
-    def shown(self) -> list[str]:
+    def shown(self, unit: str) -> list[str]:
         """The kept lines in their own order, with a note for each gap."""
         shown, following = [], 0
         for at in [*sorted(self._kept), len(self._lines)]:
             if at > following:
-                shown.append(omitted(at - following, "line"))
+                shown.append(omitted(at - following, unit))
             if at in self._kept:
                 shown.append(self._kept[at])
             following = at + 1

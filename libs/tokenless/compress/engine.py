@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tokenless.compress import kinds, markers, tokens
 from tokenless.compress.clip import clip
-from tokenless.compress.view import AppliedOperation, ContentType, Draft, Output
+from tokenless.compress.view import VIEW_LINE, AppliedOperation, ContentType, Draft, Output
 
 MIN_CHARS = 200
 """Smaller results stay exact: one extra turn to recover a detail would cost more than any saving."""
@@ -127,4 +127,4 @@ def _within(limit: int, draft: Draft) -> Draft:
     room = limit if draft.lossless else limit - _FOOTER_CHARS
     if len(draft.text) <= room:
         return draft
-    return draft._replace(text=clip(draft.text, max(limit - _FOOTER_CHARS, MIN_CHARS)), lossless=False)
+    return draft._replace(text=clip(draft.text, max(limit - _FOOTER_CHARS, MIN_CHARS), VIEW_LINE), lossless=False)

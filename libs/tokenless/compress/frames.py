@@ -15,6 +15,7 @@ FRAME = r"""
   | \ *+❯\ .*:\d++$                                                                     # Vitest
   | [ \t]*+(?:from\ |\#\ )?(?:<internal:)?[^\s:]++:\d++:in\ [`'][^'\n]*+'$              # Ruby
   | \ *+\#\d++\ ++(?:0x[0-9a-f]++\ |[^\s(]++\(\d++\):\ |\[internal)                     # gdb, sanitizers, PHP
+  | ==\d++==\ ++(?:at|by)\ 0x[0-9A-F]++:                                                # Valgrind
   | \ ++(?P<numbered>\d++):\ ++(?:0x[0-9a-f]++\ -\ |<.*>::|[a-z_][\w:{}<>]*+$)          # Rust
   | \t(?P<place>\S+\.(?:go|s)):\d++(?:\ \+0x[0-9a-f]++|$)                               # Go, under its function
 """
@@ -25,7 +26,7 @@ _LIBRARY = r"""
     (?:site-packages|dist-packages|node_modules|/vendor|/gems(?!/\d)|/registry/src/[^/]++)[/\\](@?[\w-]++)
   | /pkg/mod/(?:[^/@\s]++/){0,3}([^/@\s]++)@
   | /lib/(python|ruby)[\d.]*+/(?!site-|dist-|gems) | <(frozen|internal)[ :] | [ (](node):[a-z] | /(rustc)/
-  | /(libc)[.-] | \ __(libc)_
+  | /(libc)[.-] | \ __(libc)_ | /include/(c\+\+)/ | /usr/include/(\w++)/ | /(libsanitizer|compiler-rt|valgrind)/
   | (?:/go[\w.@-]{0,40}+|/libexec)/src/(runtime|testing|net|sync|reflect|internal|os|io|bufio|syscall|database)/
   | \d:\ (?:0x\w++\ -\ )?<?(std|core|alloc|tokio)(?:::|\[)
   | at\ (?:[\w.@-]{0,60}+//?)?(?:
@@ -36,6 +37,7 @@ _LIBRARY = r"""
 _TEST_CLASS = r"at (?!.{0,60}\b(?:junit|testng)\.)[\w./@-]{1,200}[a-z0-9](?:Tests?|IT)[.$]"
 _KEPT_WITHOUT_OWN_CODE = 4
 _NAMES_SHOWN = 5
+_MIN_ADDRESSES = 6
 
 
 class _Frame(NamedTuple):
@@ -58,7 +60,18 @@ def fold_frames(lines: list[str]) -> list[str]:
         folded += lines[done:start]
         folded += _fold_stack(frames, outermost_first)
         done = end
-    return folded + lines[done:]
+    return _without_addresses(folded + lines[done:]) if done else lines
+
+
+def _without_addresses(lines: list[str]) -> list[str]:
+    """A native frame that names its function and source line has no use for its address."""
+    address = re.compile(r"^( *+#\d++ ++|==\d++== ++(?:at|by) )0x[0-9a-fA-F]++(?::| in) (?=.*\w:\d++\)?$)")
+    placed = [at for at, line in enumerate(lines) if "0x" in line and address.match(line)]
+    if len(placed) < _MIN_ADDRESSES:
+        return lines
+    lines = [address.sub(r"\1", line) for line in lines]
+    end = len(lines) - (not lines[-1])
+    return [*lines[:end], f"[{len(placed)} addresses of frames omitted]", *lines[end:]]
 
 
 def _stacks(lines: list[str]) -> Iterator[tuple[int, int, list[_Frame], bool]]:
@@ -94,7 +107,7 @@ def _indent(line: str) -> int:
 
 def _fold_stack(frames: list[_Frame], outermost_first: bool) -> Iterator[str]:
     first = frames[0].lines[0]
-    indent = first.removesuffix(first.lstrip(" \t|"))
+    indent = first.removesuffix(re.sub(r"^(?:==\d+==)?[ \t|]*", "", first))
     libraries = _libraries(frames)
     for start, end, repeats in cycles([frame.identity for frame in frames]):
         piece = frames[start:end]

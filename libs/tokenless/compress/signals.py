@@ -75,6 +75,11 @@ def severity(text: str) -> Severity:
     return Severity.ROUTINE
 
 
+def without_names(line: str) -> str:
+    """`line` less its paths, options and compound names: a package called http-errors, or -Werror, reports nothing."""
+    return re.sub(r"(?<!\S)(?:-\S++|[^\s/]*+/\S++|[\w+.]++(?:[-_][\w+.]++)++(?!\S))", "", line)
+
+
 def reporting_lines(text: str, level: Severity = Severity.FAILURE) -> Iterator[int]:
     """The indexes, in `text.split("\\n")`, of the lines with a word of `level`. Lazy, and quicker than asking each."""
     index = start = 0

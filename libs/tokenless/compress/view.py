@@ -8,6 +8,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 DEFAULT_MAX_VIEW_CHARS = 30_000
+VIEW_LINE = "folded line"
+"""The unit of a gap in text that was already folded, where one line may stand for many of the original's."""
 
 
 class ContentType(StrEnum):

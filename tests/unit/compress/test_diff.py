@@ -4,6 +4,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tokenless.compress.context_diff import as_unified
 from tokenless.compress.kinds import diff
 from tokenless.compress.view import Output
 
@@ -99,3 +100,22 @@ def test_an_overflow_keeps_every_file_and_counts_what_it_cuts():
 
 def test_a_report_that_quotes_a_diff_is_not_one():
     assert not diff.recognises(Output("test_a ... ok\n" * 30 + patch(OLD, NEW)))
+
+
+@given(
+    st.lists(st.sampled_from("abc!*"), max_size=14), st.lists(st.sampled_from("abc!-"), max_size=14), st.integers(0, 3)
+)
+def test_the_context_format_becomes_a_unified_diff_with_the_same_effect(old, new, context):
+    text = "".join(f"{line}\n" for line in difflib.context_diff(old, new, "a", "b", n=context, lineterm=""))
+    assert apply(as_unified(text), old) == new
+
+
+def test_a_context_diff_is_recognised_and_cropped():
+    text = "\n".join([*difflib.context_diff(OLD, NEW, "a", "b", lineterm=""), ""])
+    assert diff.recognises(Output(text))
+    assert apply(view(text), OLD) == NEW
+
+
+def test_context_stays_when_cropping_it_saves_little():
+    text = patch(OLD, [*OLD[:9], *(line.upper() for line in OLD[9:200]), *OLD[200:]])
+    assert view(text) == text

@@ -91,3 +91,17 @@ def test_a_foundations_project_is_a_library_only_beside_code_of_the_users_own():
     hosted = jvm(*(f"org.apache.kafka.log.Step{n}" for n in range(8)))
     assert fold(*hosted).split("\n") == hosted
     assert "[8 library frames omitted: apache.kafka]" in fold(*jvm("com.shop.Cart"), *hosted)
+
+
+@pytest.mark.parametrize(
+    ("frame", "shown"),
+    [
+        ("    #{0} 0x55aa0{0} in step{0}() /app/a.cpp:{0}", "    #1 step1() /app/a.cpp:1"),
+        ("==7==    by 0x10AB{0}: step{0} (a.c:{0})", "==7==    by step1 (a.c:1)"),
+    ],
+)
+def test_a_native_frame_with_a_source_line_loses_its_address(frame, shown):
+    unplaced = "    #9 0x55aa99 in _start (/app/shop+0x2370)"
+    folded = fold_frames([*map(frame.format, range(8)), unplaced])
+    assert folded[1] == shown
+    assert folded[-2:] == [unplaced, "[8 addresses of frames omitted]"]

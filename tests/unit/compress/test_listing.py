@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support.unfold import unfold
 from tokenless.compress.kinds import listing
 from tokenless.compress.listings import commits, long, paths, tree
 from tokenless.compress.view import Output
@@ -81,7 +82,8 @@ rows = st.tuples(
 
 @given(st.lists(rows, min_size=1))
 def test_long_rows_decode_to_the_same_fields(fields):
-    (legend, *folded), lossless = long.fold([" ".join(row) for row in fields], may_omit=False)
+    shown, lossless = long.fold([" ".join(row) for row in fields], may_omit=False)
+    legend, *folded = unfold(shown)
     mode, owner, date = re.search(r"otherwise: (.*) \((.*)\) (.*)\]", legend).groups()
     row = r"(?:([-d]\S{9} \d+) )?(?:\((.*?)\) )?(\d+, \d+|\S+) (?:(\w+ \d+ (?:\d\d:\d\d|\d{4})|[\d-]+ \d\d:\d\d) )?(.*)"
     found = [re.fullmatch(row, line) for line in folded]
@@ -92,6 +94,15 @@ def test_long_rows_decode_to_the_same_fields(fields):
 def test_dot_rows_of_subfolders_are_counted():
     folder = [f"drwxr-xr-x 2 ann ann 4096 Mar  1 10:00 {name}" for name in (".", "..", "src")]
     assert view(folder * 5)[1:] == ["[8 rows for . and .. omitted]", "4096 .", "4096 ..", *["4096 src"] * 5]
+
+
+def test_an_archive_is_listed_like_a_folder():
+    lines = [f"-rw-r--r-- ann/staff {n * 37:5} 2026-03-01 10:00 {name}" for n, name in enumerate("abcdefghijklm")]
+    assert view(lines)[:3] == [
+        "[rows give size and name; unless they say otherwise: -rw-r--r-- (ann/staff) 2026-03-01 10:00]",
+        "0 a",
+        "37 b",
+    ]
 
 
 def git_log(entries):

@@ -1,4 +1,5 @@
 import re
+from itertools import product
 
 import pytest
 from hypothesis import given
@@ -53,7 +54,27 @@ def test_tables_listings_and_code_with_times_are_not_logs(header, row):
 
 def test_a_template_is_its_first_line_with_a_count_a_last_time_and_ranges():
     lines = stamped(jobs())
-    assert view(lines)[1:] == [lines[0], "[×198, last 10:03:17: job {0..197}; in {20..49}ms]", *lines[-2:]]
+    note = "[×200 (2 shown apart), last 10:03:19: job {0..199}; in {20..49}ms]"
+    assert view(lines)[1:] == [lines[0], note, *lines[-2:]]
+
+
+def test_the_legend_explains_only_what_is_used():
+    assert "{}" not in view(stamped(["INFO still waiting for the queue"] * 50))[0]
+    assert summary.summarise(["INFO one", "WARN two"], 1_000) == "INFO one\nWARN two\n"
+
+
+def test_each_named_thing_keeps_its_own_values():
+    facts = [f"lib{a}{b}z {n}.{n * 7 % 10}-1" for n, (a, b) in enumerate(product("ghijklm", "nopqrstu"))]
+    shown = "\n".join(view(stamped(f"status {state} {fact}" for fact in facts for state in ("unpacked", "installed"))))
+    assert all(fact in shown for fact in facts)
+    assert "+56 of those listed above" in shown
+
+
+@pytest.mark.parametrize(
+    "line", ["1a2b3c4d (Ann Lee 2026-03-01 10:00:00 +0000 {}) total = a + b", "Modify: 2026-03-01 10:00:{:02}.5 +0000"]
+)
+def test_dated_source_lines_and_file_times_are_not_logs(line):
+    assert not log.recognises(Output("\n".join(line.format(n) for n in range(20))))
 
 
 @pytest.mark.parametrize(
@@ -92,6 +113,7 @@ def test_a_trace_is_shown_once_and_its_repeats_by_what_differs():
     shown = view(lines)
     assert shown.count('  File "shop.py", line 9, in pay') == 1
     assert {"KeyError: 7", "KeyError: 13"} <= set(shown)
+    assert '[3 lines as in the first with "KeyError: 13"]' in shown
 
 
 def test_a_flood_of_one_trace_is_counted():
@@ -100,7 +122,7 @@ def test_a_flood_of_one_trace_is_counted():
         for head in stamped(jobs(50))
         for line in (head, "\tat Shop.pay(Shop.java:9)", "\tat Shop.main(Shop.java:2)")
     ]
-    assert "[82 lines omitted] of 41 more entries that go on like the earlier ones" in view(lines)
+    assert f'[82 lines omitted] of 41 more entries that go on like the first with "{lines[0][:40]}"' in view(lines)
 
 
 def test_a_short_log_loses_nothing():
@@ -147,9 +169,11 @@ def test_the_tabulated_log_decodes_to_the_original(lines):
 @given(logs, st.sampled_from([200, 30_000]))
 def test_a_summary_holds_only_real_lines_and_accounts_for_every_line(lines, limit):
     total = 0
-    for line in summary.summarise(lines, limit).split("\n")[1:-1]:
-        if count := re.match(r"\[×(\d+)", line):
-            total += int(count[1]) - 1
+    for line in summary.summarise(lines, limit).split("\n")[:-1]:
+        if line.startswith("[×N"):
+            continue
+        if count := re.match(r"\[×(\d+)(?: \((\d+) shown apart)?", line):
+            total += int(count[1]) - 1 - int(count[2] or 0)
         elif gap := re.match(r"\[(\d+) lines? omitted", line):
             total += int(gap[1])
         else:

@@ -1,11 +1,12 @@
 import inspect
+import re
 import textwrap
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support.unfold import unfold
+from support.unfold import unfold, unpadded
 from tokenless.compress.kinds import plain, source
 from tokenless.compress.view import Output
 
@@ -13,6 +14,7 @@ EXACT = {
     "python": inspect.getsource(textwrap.TextWrapper._wrap_chunks),
     "numbered": "".join(f"{n:6}\t{line}\n" for n, line in enumerate(inspect.getsource(textwrap.dedent).split("\n"))),
     "c": "#include <stdio.h>\nint main(void) {\n  puts(name);\n  return 0;\n}\n",
+    "css": "".join(f".c{n} {{\n  color: red;\n  margin: 0;\n  padding: 0;\n  top: 0;\n}}\n" for n in range(9)),
     "makefile": ".PHONY: all\n" + "".join(f"part{n}.o: part{n}.c \n\tcc -c part{n}.c\n" for n in range(40)),
     "toml": '[project]\nname = "shop"\nversion = "1.0"\n\n[tool.ruff]\nline-length = 120\n',
     "compose": "services:\n  web:\n    image: nginx\n    ports:\n      - 80:80\n",
@@ -69,4 +71,19 @@ def test_a_gap_in_a_counter_is_not_hidden():
 @given(st.lists(st.tuples(st.sampled_from(["", "copied the next block ", "\r"]), st.integers(0, 40)), max_size=4))
 def test_with_no_way_back_the_view_decodes_to_the_original(runs):
     text = "\n".join(f"{start}{n}" for start, count in runs for n in range(count))
-    assert "\n".join(unfold(plain.draft(Output(text, may_omit=False)).text.split("\n"))) == text
+    assert unpadded(unfold(plain.draft(Output(text, may_omit=False)).text.split("\n"))) == unpadded(text.split("\n"))
+
+
+def test_an_overflow_counts_the_lines_of_the_original():
+    lines = [f"uploaded assets/images/thumbnails/{n * n}.png to the bucket of the shop" for n in range(2_000)]
+    draft = plain.draft(Output("\n".join(lines), max_view_chars=3_000))
+    shown = unfold(draft.text.split("\n"))
+    gaps = [int(gap[1]) for line in shown if (gap := re.fullmatch(r"\[(\d+) lines omitted\]", line))]
+    assert len(draft.text) <= 3_000
+    assert len(set(shown) & set(lines)) + sum(gaps) == len(lines)
+
+
+@pytest.mark.parametrize("opening", ["/* colours */", "# Colours", '" Vim syntax file'])
+def test_text_that_opens_with_a_comment_is_not_folded(opening):
+    text = "\n".join([opening, *(f"syn keyword shopColour contained nextgroup=x c{n * n}" for n in range(50))])
+    assert plain.draft(Output(text)).text == text

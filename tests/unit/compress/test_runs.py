@@ -193,3 +193,34 @@ def test_text_that_only_resembles_a_run_is_left_to_other_kinds(output):
 
 def test_a_printed_log_of_a_run_is_recognised():
     assert test_run.recognises(Output("\n".join(PASSES), printed_file=True, command="cat ci.log"))
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "test cart::adds_{} ... ok   ",
+        "Adds Item {}          | PASS |\n" + "-" * 40,
+        "adds item {} ........ OK (3 ms)",
+        "[PASS] adds item {}",
+    ],
+)
+def test_padded_results_and_any_set_off_verdict_are_counted(result):
+    ending = ["Removes Item          | FAIL |", "40 checks passed, 1 failed"]
+    assert view(*map(result.format, range(40)), *ending) == ["[40 passing results omitted]", *ending]
+
+
+def test_a_table_of_states_is_no_test_run():
+    assert not test_run.recognises(Output("\n".join(f"disk{n}    OK" for n in range(40))))
+
+
+def test_a_long_list_of_choices_keeps_its_ends_but_a_compared_one_stays():
+    names = ", ".join(f"name{n}" for n in range(200))
+    shown = view(f"no export 'x' (there are: {names})", f"expected {names}", "compiled with 1 error")
+    assert "name11, [176 names omitted], name188" in shown[0]
+    assert shown[1] == f"expected {names}"
+
+
+def test_a_gap_in_a_folded_view_does_not_claim_to_count_the_originals_lines():
+    text = "\n".join([*PASSES, *(f"{n * n} was printed" for n in range(500)), "300 passed in 4.1s"])
+    shown = engine.best_view(Output(text, max_view_chars=1_000), "RETRIEVE").view.draft.text
+    assert re.search(r"\[\d+ folded lines omitted\]", shown)

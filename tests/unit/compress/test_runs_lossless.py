@@ -3,10 +3,11 @@
 import re
 from itertools import groupby
 
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from support.unfold import with_repeats, with_starts
+from support.unfold import unfold
 from tokenless.compress.runs import pipeline
 from tokenless.compress.view import Output
 
@@ -15,14 +16,7 @@ UNDER_FILE = r" +(\d+:\d+)  +((?:error|warning) .*)"
 
 
 def decode(view):
-    folded = with_starts(view.split("\n"))
-    unblocked = []
-    for at, line in enumerate(folded):
-        if block := re.fullmatch(r"\[continues for (\d+) lines as the first time\]", line):
-            unblocked += folded[folded.index(folded[at - 1]) + 1 :][: int(block[1])]
-        else:
-            unblocked.append(line)
-    lines = with_repeats(unblocked)
+    lines = unfold(view.split("\n"))
     return [place for at, line in enumerate(lines) for place in places(line, lines[at - 1])]
 
 
@@ -103,3 +97,8 @@ def test_each_fold_applies():
 
 def test_redrawn_lines_are_given_as_a_terminal_shows_them():
     assert lossless(["\x1b[?25lpkg 10%\r\x1b[2Kpkg 100%\r", "one\rtwo"]) == "pkg 100%\none\ntwo"
+
+
+@pytest.mark.parametrize("frames", [["disk sda 91% full", "disk sdb 12% full"], ["1,5%", "2,7%"], ["tax 19%", "done"]])
+def test_only_a_frame_that_the_next_one_redraws_goes(frames):
+    assert lossless(["\r".join(frames)]) == "\n".join(frames)

@@ -108,3 +108,14 @@ def test_numbered_output_decodes_to_the_original(blocks):
 def test_unnumbered_output_decodes_to_the_original(hits):
     lines = [f"{path}:{text}" for path, text in hits]
     assert regrep(view(lines, may_omit=False).text) == lines
+
+
+def test_the_enclosing_function_keeps_its_number():
+    lines = ["src/a.py=3=def pay():", "src/a.py:9:    retry()", "src/b.py=1=class B:", "src/b.py:2:    retry = 1"]
+    assert search.recognises(Output("\n".join(lines)))
+    assert view(lines).text == "src/a.py\n3=def pay():\n9:    retry()\n\nsrc/b.py\n1=class B:\n2:    retry = 1\n"
+
+
+@pytest.mark.parametrize("row", ["src/a.py,B{},LOW,https://example.org/{}", "src/a.py|{}|https://example.org/{}"])
+def test_the_colon_of_an_address_ends_no_path(row):
+    assert not search.recognises(Output("\n".join(row.format(n, n) for n in range(9))))

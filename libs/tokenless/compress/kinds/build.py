@@ -11,7 +11,7 @@ DATA_FILE = True
 def recognises(output: Output) -> bool:
     """Whether the text ends as a build does, or a fair share of its lines are diagnostics or progress."""
     lines = shapes.sample(output)
-    if shapes.count(lines[-25:], shapes.BUILD_END):
+    if shapes.count(lines[-25:], shapes.BUILD_END) or shapes.count(lines[-2:], shapes.TALLY):
         return True
     diagnostics = sum(shapes.count(lines, shape) for shape in (shapes.DIAGNOSTIC, shapes.ARROW, shapes.UNDER_FILE))
     progress = shapes.count(lines, shapes.PROGRESS, shapes.METER)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+from tokenless.compress.context_diff import as_unified
 from tokenless.compress.view import AppliedOperation, ContentType, Draft, Output, omitted
 
 CONTENT_TYPE = ContentType.DIFF
@@ -18,8 +19,12 @@ _MIN_GAP = 3
 """Fewer context lines than this cost less than the hunk header that would replace them."""
 _MIN_GENERATED_CHARS = 3_000
 _RESERVED_CHARS = 400
+_FOOTER_CHARS = 150
+_MIN_SAVING = 0.08
+"""Below this share, the context is worth more than its tokens."""
 
 _START = re.compile(r"^--- .*\n\+\+\+ .*\n@@ -\d", re.MULTILINE)
+_CONTEXT_FORMAT_START = r"(?:(?:diff|Only in) .*\n){0,20}\*\*\* .*\n--- .*\n\*{15}"
 _HUNK = r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@(.*)"
 _REPEATED_HEADER = r"(?m)^diff --git .*\n(?:(?:new|deleted) file mode 100644\n)?index \w+\.\.\w+.*\n(?=--- )"
 _GENERATED = (
@@ -45,6 +50,8 @@ class _File(NamedTuple):
 
 def recognises(output: Output) -> bool:
     """Whether the text is a diff, as opposed to a test report or a page that quotes one."""
+    if re.match(_CONTEXT_FORMAT_START, output.text):
+        return True
     start = _START.search(output.text, 0, _SAMPLE_CHARS) if "\n@@ -" in output.text[:_SAMPLE_CHARS] else None
     return bool(
         start and (start.start() < 200 or re.match(r"commit \w|diff -|From \w{40}|Index: | \S.* \| ", output.text))
@@ -55,7 +62,8 @@ def draft(output: Output) -> Draft:
     """The same diff with one line of context, and without the header lines that repeat the file's name."""
     if not output.may_omit or len(output.text) < _MIN_CHARS:
         return Draft(output.text, (), lossless=True)
-    files = list(_parse(output.text.split("\n")))
+    is_context_format = re.match(_CONTEXT_FORMAT_START, output.text)
+    files = list(_parse((as_unified(output.text) if is_context_format else output.text).split("\n")))
     limit = output.max_view_chars - _RESERVED_CHARS
     chosen = any(_leading_context(hunk) > _USUAL_CONTEXT for file in files for hunk in file.hunks)
     for context in (len(output.text), 1, 0) if chosen else (1, 0):
@@ -63,7 +71,10 @@ def draft(output: Output) -> Draft:
         if sum(len(lead) + len(body) for lead, body, _ in sections) <= limit:
             break
     note = omitted(cropped, "context line") if cropped else ""
-    return Draft("".join(_within(sections, limit)) + note, (AppliedOperation.DIFF_REDUCTION,), lossless=False)
+    text = "".join(_within(sections, limit)) + note
+    if len(output.text) <= limit and len(output.text) - len(text) < len(output.text) * _MIN_SAVING + _FOOTER_CHARS:
+        return Draft(output.text, (), lossless=True)
+    return Draft(text, (AppliedOperation.DIFF_REDUCTION,), lossless=False)
 
 
 def _parse(lines: list[str]) -> Iterator[_File]:

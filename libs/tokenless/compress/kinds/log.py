@@ -13,7 +13,7 @@ _SAMPLE_CHARS = 6_000
 _MIN_ENTRIES = 5
 _MIN_LINES_TO_GROUP = 40
 """Whoever asks for fewer lines than this means to read each, in order."""
-_MIN_SAVING = 0.2
+_MIN_SAVING = 0.15
 _RESERVED_CHARS = 400
 
 
@@ -26,7 +26,7 @@ def recognises(output: Output) -> bool:
     lines = [line for start in starts for line in text[start : start + _SAMPLE_CHARS].split("\n")[bool(start) :][:60]]
     opening = [line for line in lines if entries.starts_entry(line) and not re.match(r"[-dl][-rwxsStT]{9}|[|#/]", line)]
     outer = sum(not line[:1].isspace() for line in lines if line)
-    worded = sum(line.count(" ") >= 3 for line in opening)
+    worded = sum(line.count(" ") >= 3 and entries.has_message(line) for line in opening)
     return worded >= _MIN_ENTRIES and worded >= max(outer * 0.6, len(lines) * 0.08)
 
 

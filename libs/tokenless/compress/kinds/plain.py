@@ -4,17 +4,19 @@ import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from tokenless.compress import signals
-from tokenless.compress.fold import fold_lines
-from tokenless.compress.view import AppliedOperation, ContentType, Draft, Output, omitted
+from tokenless.compress import fold, signals
+from tokenless.compress.view import VIEW_LINE, AppliedOperation, ContentType, Draft, Output, omitted
 
 CONTENT_TYPE = ContentType.PLAIN_TEXT
 DATA_FILE = False
 
 _MIN_NOISE_RUN = 30
 _KEPT_AT_EACH_END = 3
-_MIN_SAVING = 0.2
+_MIN_SAVING = 0.1
 """Below this share, the tool's own lines are worth more than the tokens."""
+_RESERVED_CHARS = 200
+_AUTHORED = r'\s*+(?:/[*/]|(?:#++|--|"|;++|%++|\.\.|dnl)\s|<!--|["]{3})'
+"""A text that opens with a comment or a heading is someone's file, though no other sign showed it."""
 _NUMBERS_AND_BARS = b"0123456789#=>.*- "
 
 
@@ -25,12 +27,19 @@ def recognises(output: Output) -> bool:
 
 def draft(output: Output) -> Draft:
     """The text with its repeats folded, or as it is if that saves little."""
+    exact = Draft(output.text, (), lossless=True)
     lines = output.text.split("\n")
+    if re.match(_AUTHORED, output.text) or fold.has_notes(lines):
+        return exact
     kept = list(_without_noise(output.text, lines)) if output.may_omit else lines
-    text = "\n".join(fold_lines(kept))
-    if len(text) > len(output.text) * (1 - _MIN_SAVING):
-        return Draft(output.text, (), lossless=True)
-    return Draft(text, (AppliedOperation.BUILD_LOG_REDUCTION,), lossless=kept == lines)
+    text, lossless = "\n".join(fold.fold_marked(kept)), kept == lines
+    is_flood = output.may_omit and len(text) > fold.MAX_CHARS_COMPARED
+    if len(text) > len(output.text) * (1 - _MIN_SAVING) and not is_flood:
+        return exact
+    if output.may_omit and len(text) > output.max_view_chars - _RESERVED_CHARS:
+        unit = "line" if lossless else VIEW_LINE
+        text, lossless = fold.fold_within(kept, output.max_view_chars - _RESERVED_CHARS, unit), False
+    return Draft(text, (AppliedOperation.BUILD_LOG_REDUCTION,), lossless)
 
 
 def _without_noise(text: str, lines: list[str]) -> Iterator[str]:

@@ -20,8 +20,8 @@ _RESERVED_CHARS = 400
 
 _PATH = r"(?![\d\s])((?:[A-Z]:\\)?[^:\n\t]{1,300})"
 _NUMBERED = re.compile(rf"^{_PATH}:(\d+):(.*)", re.MULTILINE)
-_UNNUMBERED = r"^(?!\d|https?:)((?=[^:\s]*(?:/|\.[A-Za-z]))[^:\s(]{1,300}+):(?!:)()(.*)"
-_ROW = r"(\d+)([:-])(.*)"
+_UNNUMBERED = r"^(?!\d|https?:)((?=[^:\s]*(?:/|\.[A-Za-z]))[^:\s(,]{1,300}+):(?!:|//)()(.*)"
+_ROW = r"(\d+)([:=-])(.*)"
 _SEARCHES = re.compile(r"(?:^|[\s|;&(/])(?:[efz]?grep|rg|ag|ack|ugrep)\s|^(?:grep|search)", re.IGNORECASE)
 _DIAGNOSTIC = r":\d+:(?:\d+:)? [^\s*]"
 """Compilers and linters put one space after the place; grep puts none, or the line's own indentation."""
@@ -33,7 +33,7 @@ class _Hit(NamedTuple):
     path: str
     number: str
     mark: str
-    """A colon for a match, a dash for context."""
+    """A colon for a match, a dash for context, an equals sign for the enclosing function."""
     text: str
 
 
@@ -78,7 +78,7 @@ def _parse(text: str) -> list[_Hit]:
     row = re.compile(_ROW)
     if any(a and not _NUMBERED.match(a) and not row.match(a) and row.match(b) for a, b in pairwise(lines[:3])):
         return list(_parse_headed(lines, row))
-    numbered = sum(bool(re.match(r"[^:]*(?::\\[^:]*)?[:-]\d+[:-]|--$", line)) for line in lines[:50])
+    numbered = sum(bool(re.match(r"[^:]*(?::\\[^:]*)?[:=-]\d+[:=-]|--$", line)) for line in lines[:50])
     pattern = _NUMBERED if numbered > len(lines[:50]) / 2 else re.compile(_UNNUMBERED)
     matches = [pattern.match(line) for line in lines]
     paths = {match[1] for match in matches if match}
@@ -102,10 +102,10 @@ def _parse_headed(lines: list[str], row: re.Pattern[str]) -> Iterator[_Hit]:
 
 
 def _context(line: str, paths: set[str]) -> _Hit | None:
-    """`path-12-text`. Paths and texts hold dashes too, so the path must be one that has a match."""
-    for dashes in re.finditer(r"-(?=(\d+)-)", line[:320]):
+    """`path-12-text` or `path=12=text`. Paths and texts hold dashes too, so the path must be one that has a match."""
+    for dashes in re.finditer(r"([-=])(?=(\d+)\1)", line[:320]):
         if line[: dashes.start()] in paths:
-            return _Hit(line[: dashes.start()], dashes[1], "-", line[dashes.end(1) + 1 :])
+            return _Hit(line[: dashes.start()], dashes[2], dashes[1], line[dashes.end(2) + 1 :])
     return None
 
 

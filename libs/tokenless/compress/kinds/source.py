@@ -16,7 +16,7 @@ _CODE = re.compile(
       | from\ \S+\ import\b | (?:return|raise|throw|yield|assert|await)\b | (?:if|for|while|elif|with)\ .*(?::|then|do)$
       | (?:else|try|finally|except\b.*):$ | (?:end|fi|done|esac)$
       | (?:SELECT|INSERT|UPDATE|CREATE|ALTER|DROP|GRANT|FROM|RUN|COPY|WORKDIR)\ \S
-      | \#\s?(?:include|define|if|endif|pragma) | //\ | /\* | \"\"\" | @\w+(?:[.(]|$)
+      | \#\s?(?:include|define|if|endif|pragma) | //\ | /\* | \*/ | \"\"\" | @\w+(?:[.(]|$)
       | [\w.\[\]"-]+\ (?:[-+:?|]?=|<-)\ \S | \[\[?[\w.:" -]+\]\]?$ | [\w.]+\(.*[(),]$ | [\w./%$()-]+:.*\n\t\S
       | .*[;{}]$ | [)\]}]+[,:]?$
     )
@@ -39,6 +39,8 @@ def recognises(output: Output) -> bool:
     if len(_LINE_NUMBER.findall(sample)) > sample.count("\n") * 0.8:
         sample = _LINE_NUMBER.sub("", sample)
     lines = list(re.finditer(r"\S.*", sample))[:80]
+    if sum(bool(re.search(r"[\w)\"'];$| \{$|^\}$", line[0])) for line in lines) > len(lines) * 0.3 and "{\n" in sample:
+        return True
     settings = sum(bool(re.match(r"(?:- )?[\w./\"-]+:(?: |$)|- \S+$", line[0])) for line in lines)
     if settings > len(lines) * 0.6:
         # A tool's YAML can quote whole files in its values, so its own bookkeeping outweighs any comment.

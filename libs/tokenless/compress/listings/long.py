@@ -1,13 +1,15 @@
-"""`ls -l` and its like: the usual mode, owner and date are said once."""
+"""`ls -l`, `tar -tv` and their like: the usual mode, owner and date are said once."""
 
 import re
 from collections import Counter
 
+from tokenless.compress.fold import fold_lines
+
 _ROW = (
-    r"([-dlbcps][-rwxsStT]{9}[.+@]? +\d+) +(\S+ +\S+) +(\d+, +\d+|\d[\d.,]*[BKMGT]?) +"
+    r"([-dlbcps][-rwxsStT]{9}[.+@]?(?: +\d+)?) +(\S+/\S+|\S+ +\S+) +(\d+, +\d+|\d[\d.,]*[BKMGT]?) +"
     r"(\S+ +\S+ +(?:\d\d:\d\d|\d{4})|\d{4}-\d\d-\d\d \d\d:\d\d(?::[\d.]+ [-+]\d{4})?) (.+)"
 )
-_LIKE_A_FOLDED_ROW = r"\d\S* |\(|[-dlbcps][-rwxsStT]{9}\S? \d+ [\d(]"
+_LIKE_A_FOLDED_ROW = r"\d\S* |\(|[-dlbcps][-rwxsStT]{9}\S? [\d(]"
 _MIN_DOT_ROWS = 6
 
 
@@ -35,7 +37,7 @@ def fold(lines: list[str], may_omit: bool) -> tuple[list[str], bool] | None:
     for at, line in enumerate(lines):
         if at not in dropped:
             folded.append(_short_row(fields[at], mode, owner, date) if at in fields else line)
-    return folded, not dropped
+    return fold_lines(folded), not dropped
 
 
 def _squeezed(field: str) -> str:

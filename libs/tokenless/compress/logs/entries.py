@@ -1,6 +1,7 @@
 """What log entries have in common whatever their format: a time, a level, words."""
 
 import re
+from collections.abc import Sequence
 
 from tokenless.compress import signals
 from tokenless.compress.signals import Severity
@@ -33,6 +34,12 @@ def starts_entry(line: str) -> bool:
     return bool(_STAMP.search(line, 0, _HEAD_CHARS) or _LEVEL.search(line, 0, _HEAD_CHARS))
 
 
+def has_message(line: str) -> bool:
+    """Whether an entry says something after its time, unlike a file's date in `stat` or a line of `git blame`."""
+    match = _STAMP.search(line, 0, _HEAD_CHARS)
+    return not (match and re.match(r"(?: ?[-+]\d{4})?(?:$| +\d+\)(?: |$))", line[match.end() :]))
+
+
 def stamp_columns(line: str) -> range:
     """Which of the line's words hold its time."""
     match = _STAMP.search(line, 0, _HEAD_CHARS)
@@ -50,6 +57,19 @@ def words(line: str) -> list[str]:
     before, _, rest = line.partition('" "')
     agent, quote, after = rest.partition('"')
     return [*f'{before}"'.split(), f'"{agent}{quote}', *after.split()]
+
+
+def columns(lines: list[str]) -> list[Sequence[str]] | None:
+    """The `words` of `lines` by column, or None if they are not equally many."""
+    text = " \0 ".join(lines)
+    if '" "' in text or text.count("\0") >= len(lines):
+        rows = list(map(words, lines))
+        return list(zip(*rows, strict=True)) if len(set(map(len, rows))) == 1 else None
+    # One split and a slice for each column is several times as fast as a list for each line.
+    found, step = text.split(), len(lines[0].split()) + 1
+    if len(found) != step * len(lines) - 1 or found[step - 1 :: step].count("\0") != len(lines) - 1:
+        return None
+    return [found[at::step] for at in range(step - 1)]
 
 
 def message(line: str, stamp: range) -> tuple[str, ...]:

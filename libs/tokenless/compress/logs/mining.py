@@ -72,7 +72,7 @@ def split(indexes: list[int], key: Callable[[int], Hashable]) -> list[list[int]]
 
 def _by_status(lines: list[str], indexes: list[int], severity: Severity) -> Iterator[Template]:
     """Splits requests by HTTP status, which looks like any other number but says what failed."""
-    sample = [entries.words(lines[at]) for at in indexes[:50]] if _HTTP.search(lines[indexes[0]]) else []
+    sample = [lines[at].split() for at in indexes[:50]] if _HTTP.search(lines[indexes[0]]) else []
     columns = enumerate(zip(*sample, strict=False))
     column = next((at for at, words in columns if all(map(_STATUS.fullmatch, words))), None)
     if column is None:
@@ -80,7 +80,7 @@ def _by_status(lines: list[str], indexes: list[int], severity: Severity) -> Iter
         return
 
     def status(at: int) -> str:
-        return "".join(entries.words(lines[at])[column : column + 1])
+        return "".join(lines[at].split(None, column + 1)[column : column + 1])
 
     for part in split(indexes, status):
         kind = status(part[0]).rpartition("=")[2][:1]

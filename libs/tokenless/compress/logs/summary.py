@@ -6,21 +6,26 @@ from collections.abc import Iterator
 from itertools import groupby, islice
 from typing import NamedTuple
 
+from tokenless.compress import signals
 from tokenless.compress.clip import clip, clip_line
-from tokenless.compress.fold import fold_lines
+from tokenless.compress.fold import fold_within
 from tokenless.compress.frames import fold_frames
 from tokenless.compress.logs import entries, mining, values
 from tokenless.compress.signals import Severity
-from tokenless.compress.view import omitted
+from tokenless.compress.view import VIEW_LINE, omitted
 
-LEGEND = "[×N: the line above is the first of N similar ones, the rest omitted; {} sums up where they differ]"
-
+_LEGEND = "×N: the log has N lines like the one above, the rest omitted"
+_LEGEND_OF_VALUES = "; {} sums up where they differ"
 _MIN_TEMPLATE_LINES = 3
 _LAST_LINES = 2
 _WHOLE_MESSAGES = {Severity.ROUTINE: 1, Severity.WARNING: 4, Severity.FAILURE: 10}
 """A template with no more distinct messages than this shows each of them."""
 _MAX_TRACE_VARIANTS = 8
-_CHUNK_LINES = 5_000
+_NAME_CHARS = 40
+_MAX_RECORDS, _MAX_RECORD_FIELDS = 300, 3
+_ROWS_PER_NAME = 1.25
+"""With more, the other values tell of events and not of the thing named."""
+_CHUNK_LINES = 1_000
 
 
 class _Item(NamedTuple):
@@ -35,17 +40,19 @@ class _Item(NamedTuple):
 def summarise(lines: list[str], limit: int) -> str:
     """The view of a log's `lines`, within about `limit` characters."""
     groups = mining.alike(lines)
-    spans = _multi_line_entries(lines, groups)
-    apart = {at for span in spans for at in span}
-    ends = set(range(len(lines))[-_LAST_LINES:]) - apart
-    apart |= ends
-    groups = [kept for group in groups if (kept := [at for at in group if at not in apart])]
-    items = [_Item(at, clip_line(lines[at], mining.MAX_LINE_CHARS), 1, Severity.FAILURE) for at in ends]
-    items += _traces(lines, spans, limit // 3)
+    items, bodies = _traces(lines, _multi_line_entries(lines, groups), limit // 3)
+    for at in set(range(len(lines))[-_LAST_LINES:]) - bodies - {item.at for item in items}:
+        items.append(_Item(at, clip_line(lines[at], mining.MAX_LINE_CHARS), 1, Severity.FAILURE))
+    apart = {item.at for item in items} - bodies
+    if bodies:
+        groups = [kept for group in groups if (kept := [at for at in group if at not in bodies])]
     shown: set[str] = set()
     for template in sorted(mining.mine(lines, groups)):
-        items += _template_items(lines, template, shown)
-    return "\n".join([LEGEND, *_within(sorted(items), limit), ""])
+        items += _template_items(lines, template, apart, shown)
+    kept_texts = list(_within(sorted(items), limit))
+    notes = re.findall(r"\n\[×.*", "\n".join(kept_texts))
+    legend = _LEGEND + _LEGEND_OF_VALUES * any("{" in note for note in notes)
+    return "\n".join([*([f"[{legend}]"] if notes else []), *kept_texts, ""])
 
 
 def _multi_line_entries(lines: list[str], groups: list[list[int]]) -> list[range]:
@@ -59,37 +66,48 @@ def _multi_line_entries(lines: list[str], groups: list[list[int]]) -> list[range
     return spans
 
 
-def _traces(lines: list[str], spans: list[range], limit: int) -> Iterator[_Item]:
-    """Each kind of multi-line entry once in full; of its repeats, only the lines that differ."""
+def _traces(lines: list[str], spans: list[range], limit: int) -> tuple[list[_Item], set[int]]:
+    """Each kind of multi-line entry once in full, and what differs in its repeats; and the lines below their heads."""
+    items = []
     texts = ["\t".join(lines[span.start + 1 : span.stop]) for span in spans]
     for group in mining.alike(texts) if spans else ():
         first, *repeats = (spans[at] for at in group)
         known = lines[first.start : first.stop]
-        yield _Item(first.start, clip("\n".join(fold_lines(fold_frames(known))), limit), len(first), Severity.FAILURE)
+        text = fold_within(fold_frames(known), limit, VIEW_LINE)
+        items.append(_Item(first.start, text, len(first), Severity.FAILURE))
+        name = _name(known)
         for span in repeats[:_MAX_TRACE_VARIANTS]:
-            text = "\n".join([lines[span.start], *_differing(lines[span.start + 1 : span.stop], set(known))])
-            yield _Item(span.start, clip(text, limit), len(span), Severity.WARNING)
+            text = "\n".join([lines[span.start], *_differing(lines[span.start + 1 : span.stop], set(known), name)])
+            items.append(_Item(span.start, clip(text, limit, VIEW_LINE), len(span), Severity.WARNING))
         if rest := repeats[_MAX_TRACE_VARIANTS:]:
-            heads = [span.start for span in rest]
-            groups = [[heads[at] for at in alike] for alike in mining.alike([lines[at] for at in heads])]
-            for template in mining.mine(lines, groups):
-                yield from _template_items(lines, template, set())
             count = sum(map(len, rest)) - len(rest)
-            note = f"{omitted(count, 'line')} of {len(rest)} more entries that go on like the earlier ones"
-            yield _Item(heads[0] + 1, note, count, Severity.FAILURE)
+            note = f"{omitted(count, 'line')} of {len(rest)} more entries that go on like {name}"
+            items.append(_Item(rest[0].start + 1, note, count, Severity.FAILURE))
+    return items, {at for span in spans for at in span[1:]}
 
 
-def _differing(body: list[str], known: set[str]) -> Iterator[str]:
+def _name(entry: list[str]) -> str:
+    """How to refer back to a multi-line entry: by its last message, which in a stack trace is the cause."""
+    said = next((line for line in reversed(entry) if line[:1].strip() and signals.is_failure(line)), entry[0])
+    return f'the first with "{said[:_NAME_CHARS]}"'
+
+
+def _differing(body: list[str], known: set[str], name: str) -> Iterator[str]:
     for same, run in groupby(body, known.__contains__):
         part = list(run)
-        yield from [f"[{len(part)} lines as before]"] if same and len(part) > 1 else part
+        if same and len(part) > 1:
+            yield f"[{len(part)} lines as in {name}]"
+            name = "that one"
+        else:
+            yield from part
 
 
-def _template_items(lines: list[str], template: mining.Template, shown: set[str]) -> Iterator[_Item]:
-    """The template's first line with a note on the rest, and those of its lines that stand out."""
+def _template_items(lines: list[str], template: mining.Template, apart: set[int], shown: set[str]) -> Iterator[_Item]:
+    """The template's first line with a note on them all, and those that stand out. Lines `apart` are shown anyway."""
     indexes, severity = template
-    if len(indexes) < _MIN_TEMPLATE_LINES:
-        yield from (_Item(at, clip_line(lines[at], mining.MAX_LINE_CHARS), 1, severity) for at in indexes)
+    rest = list(islice((at for at in indexes if at not in apart), _MIN_TEMPLATE_LINES))
+    if len(rest) < _MIN_TEMPLATE_LINES:
+        yield from (_Item(at, clip_line(lines[at], mining.MAX_LINE_CHARS), 1, severity) for at in rest)
         return
     stamp = entries.stamp_columns(lines[indexes[0]])
     columns = _tally(lines, indexes, stamp)
@@ -101,30 +119,45 @@ def _template_items(lines: list[str], template: mining.Template, shown: set[str]
         parts = mining.split(indexes, lambda at: entries.message(lines[at], stamp))
     if columns is None or 1 < len(parts) <= _WHOLE_MESSAGES[severity]:
         for part in parts:
-            yield from _template_items(lines, mining.Template(part, severity), shown)
+            yield from _template_items(lines, mining.Template(part, severity), apart, shown)
         return
-    whole = _unusual_lines(lines, indexes, varying)
-    for at in whole:
-        yield _Item(at, lines[at], 1, max(severity, Severity.WARNING))
-        words = entries.words(lines[at])
-        for column, counts in varying.items():
-            counts[words[column]] -= 1
-    if rest := [at for at in indexes if at not in whole]:
-        first = lines[rest[0]]
-        differences = _differences(entries.words(first), varying, severity, shown)
-        note = f"[×{len(rest)}{_last_time(first, lines[rest[-1]], stamp)}{differences}]"
-        yield _Item(rest[0], f"{clip_line(first, mining.MAX_LINE_CHARS)}\n{note}", len(rest), severity)
+    unusual = _unusual_lines(lines, indexes, varying) - apart
+    yield from (_Item(at, lines[at], 1, max(severity, Severity.WARNING)) for at in unusual)
+    elsewhere = unusual | apart
+    if hidden := [at for at in indexes if at not in elsewhere]:
+        first = lines[hidden[0]]
+        others = f" ({len(indexes) - len(hidden)} shown apart)" * (len(hidden) < len(indexes))
+        differences = _records(lines, indexes, varying, shown) or _differences(first, varying, severity, shown)
+        note = f"[×{len(indexes)}{others}{_last_time(first, lines[indexes[-1]], stamp)}{differences}]"
+        yield _Item(hidden[0], f"{clip_line(first, mining.MAX_LINE_CHARS)}\n{note}", len(hidden), severity)
 
 
-def _differences(words: list[str], varying: dict[int, Counter[str]], severity: Severity, shown: set[str]) -> str:
+def _records(lines: list[str], indexes: list[int], varying: dict[int, Counter[str]], shown: set[str]) -> str:
+    """Where each line says something of a named thing, as a package's version, those facts side by side."""
+    if len(indexes) > _MAX_RECORDS or not 1 < len(varying) <= _MAX_RECORD_FIELDS:
+        return ""
+    names = next((counts for counts in varying.values() if values.are_names(counts)), None)
+    if not names or any(values.are_ids(counts) for counts in varying.values()):
+        return ""
+    rows = dict.fromkeys(" ".join(map(entries.words(lines[at]).__getitem__, varying)) for at in indexes)
+    if len(rows) > len(names) * _ROWS_PER_NAME:
+        return ""
+    new = [row for row in rows if row not in shown]
+    shown.update(new)
+    earlier = [f"+{len(rows) - len(new)} of those listed above"] * (len(new) < len(rows))
+    return f": {{{'|'.join(new + earlier)}}}"
+
+
+def _differences(line: str, varying: dict[int, Counter[str]], severity: Severity, shown: set[str]) -> str:
     """The values of each variable, after the word before it unless it has a key of its own."""
-    parts = []
+    parts, words = [], entries.words(line)
     for column, counts in varying.items():
-        if len(left := +counts) > 1:
-            described = values.describe(left, severity, shown)
-            label = re.search(r"(?<![^ ])\W?(?!UTC|GMT)([A-Za-z_]{1,20}:?)(?: [:=])?$", " ".join(words[:column][-2:]))
-            keyed = column - 1 in varying or re.match(r"[\w.-]+[=:]", described)
-            parts.append(f"{label[1]} {described}" if label and not keyed else described)
+        if len(counts) == 1:
+            continue
+        described = values.describe(counts, severity, shown)
+        label = re.search(r"(?<![^ ])\W?(?!UTC|GMT)([A-Za-z_]{1,20}:?|\d{3})(?: [:=])?$", " ".join(words[:column][-2:]))
+        keyed = column - 1 in varying or re.match(r"[\w.-]+[=:]", described)
+        parts.append(f"{label[1]} {described}" if label and not keyed else described)
     return f": {'; '.join(parts)}" if parts else ""
 
 
@@ -132,10 +165,10 @@ def _tally(lines: list[str], indexes: list[int], stamp: range) -> list[Counter[s
     """How often each word stands in each column but the time's, or None if the lines are not equally long."""
     columns: list[Counter[str]] = [Counter() for _ in entries.words(lines[indexes[0]])]
     for start in range(0, len(indexes), _CHUNK_LINES):
-        rows = [entries.words(lines[at]) for at in indexes[start : start + _CHUNK_LINES]]
-        if set(map(len, rows)) != {len(columns)}:
+        chunk = entries.columns([lines[at] for at in indexes[start : start + _CHUNK_LINES]])
+        if chunk is None or len(chunk) != len(columns):
             return None
-        for at, column in enumerate(zip(*rows, strict=True)):
+        for at, column in enumerate(chunk):
             if at not in stamp:
                 # Most columns are fixed words, and comparing is far quicker than hashing.
                 columns[at].update({column[0]: len(column)} if column.count(column[0]) == len(column) else column)
@@ -143,11 +176,15 @@ def _tally(lines: list[str], indexes: list[int], stamp: range) -> list[Counter[s
 
 
 def _unusual_lines(lines: list[str], indexes: list[int], varying: dict[int, Counter[str]]) -> set[int]:
+    """The lines that hold an unusual value. It is taken out of `varying`, so that a range shows what is usual."""
     found: set[int] = set()
     for column, counts in varying.items():
         for value in values.unusual(counts):
             holding = (at for at in indexes if value in lines[at] and entries.words(lines[at])[column] == value)
-            found.update(islice(holding, 2))
+            taken = list(islice(holding, 2))
+            found.update(taken)
+            if counts[value] == len(taken) and len(counts) > 1:
+                del counts[value]
     return found
 
 

@@ -30,12 +30,24 @@ def describe(values: Counter[str], severity: signals.Severity, shown: set[str]) 
     if len(values) > _LISTED_NUMBERS[severity] and (numbers := _numbers(values)):
         low, high = (_NUMBER.split(pick(numbers, key=numbers.__getitem__)) for pick in (min, max))
         return f"{low[1]}{{{low[2]}..{high[2]}}}{low[3]}".strip(_PUNCTUATION)
+    if len(values) > _MAX_VALUES_READ and values.total() == len(values):
+        return f"{{{len(values)} values}}"
     before, after = frame(list(values))
     bare = {value[len(before) : len(value) - len(after)]: n for value, n in values.most_common(_MAX_VALUES_READ)}
     parts, covered = _listed(bare, min(_LIST_CHARS[severity] + 6 * values.total(), 1_200), severity, shown)
     if covered < len(values):
         parts.append(f"+{len(values) - covered} more" if parts else f"{len(values)} values")
     return f"{before}{{{'|'.join(parts)}}}{after}".strip(_PUNCTUATION)
+
+
+def are_names(values: Counter[str]) -> bool:
+    """Whether `values` name many different things, which differ in their words and not just in a number."""
+    return len(values) > _FEW and len({re.sub(r"[\W\d_]+", "", value) for value in values}) > len(values) * 0.75
+
+
+def are_ids(values: Counter[str]) -> bool:
+    """Whether most of `values` are hashes or random ids."""
+    return sum(bool(_OPAQUE.search(value)) for value in values) > len(values) / 2
 
 
 def frame(values: list[str]) -> tuple[str, str]:

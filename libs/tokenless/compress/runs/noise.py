@@ -18,7 +18,6 @@ _MIN_PASSING = 10
 _MIN_SAVED_CHARS = 60
 _LONG_RUN = 12
 _TIME_CHARS = 16
-_NAME = r"[^\s/]*+/\S++|(?<!\S)[\w+.]++(?:[-_][\w+.]++)++(?!\S)"
 
 
 def count_noise(lines: list[str]) -> list[str]:
@@ -40,7 +39,7 @@ def _roles(lines: list[str]) -> list[str]:
     """What each line is, or "" if it has to stay."""
     known = shapes.matcher(
         f"(?P<suite>{shapes.PASSING_SUITE})",
-        f"(?P<test>{shapes.PASSING_TEST}|{shapes.PASSING_DOTS})",
+        f"(?P<test>{shapes.PASSING_TEST}|{shapes.PASSING_DOTS}|{shapes.PASSING_VERDICT})",
         f"(?P<start>{shapes.TEST_START})",
         f"(?P<progress>{shapes.PROGRESS}|{shapes.METER})",
         f"(?P<command>{shapes.COMMAND})",
@@ -48,7 +47,9 @@ def _roles(lines: list[str]) -> list[str]:
         r"(?P<filler>\s*+$)",
     )
     names = {"suite": _SUITE, "test": _TEST, "progress": _PROGRESS}
-    groups = [(match and match.lastgroup) or "" for match in map(known.match, lines)]
+    # Some runners pad their lines, while for others a last space is all that marks a test as started.
+    matches = (known.match(line) or (line.endswith(" ") and known.match(line.rstrip())) for line in lines)
+    groups = [(match and match.lastgroup) or "" for match in matches]
     roles = [names.get(group, group) for group in groups]
     _settle_progress(lines, roles)
     tally = _tally(lines, roles)
@@ -76,14 +77,13 @@ def _settle_progress(lines: list[str], roles: list[str]) -> None:
     text = "\n".join([lines[index] for index in progress])
     for level in (signals.Severity.FAILURE, signals.Severity.WARNING):
         for number in signals.reporting_lines(text, level):
-            # A package called http-errors, or the option -Werror, reports nothing.
-            if signals.severity(re.sub(rf"(?<!\S)(?:-\S++|{_NAME})", "", lines[progress[number]])):
+            if signals.severity(signals.without_names(lines[progress[number]])):
                 roles[progress[number]] = ""
 
 
 def _mark_timings(lines: list[str], roles: list[str]) -> None:
-    """TAP follows a result with a block of details, which for a pass holds only its duration."""
-    detail = shapes.matcher(r"\ ++(?:---|\.\.\.|duration_ms:\ [\d.]++|type:\ '\w++'|1\.\.\d++)$")
+    """TAP follows a result with a block of details, which for a pass holds only its duration. Others rule it off."""
+    detail = shapes.matcher(r"\ ++(?:---|\.\.\.|duration_ms:\ [\d.]++|type:\ '\w++'|1\.\.\d++)$|-{20,}+$")
     for index in range(1, len(lines)):
         if not roles[index] and roles[index - 1] in (_TEST, _FILLER) and detail.match(lines[index]):
             roles[index] = _FILLER if lines[index - 1].strip() else ""
@@ -95,7 +95,7 @@ def _keep_slowest(lines: list[str], roles: list[str]) -> None:
     times = [
         (float(match[1]) / (1000 if match[2] == "ms" else 1), index)
         for index, role in enumerate(roles)
-        if role in (_TEST, _SUITE) and (match := timed(lines[index][-_TIME_CHARS:]))
+        if role in (_TEST, _SUITE) and (match := timed(lines[index].rstrip()[-_TIME_CHARS:]))
     ]
     seconds, slowest = max(times, default=(0, 0))
     if seconds >= 1:
@@ -142,5 +142,5 @@ def _tally(lines: list[str], roles: list[str]) -> Counter[str]:
     tally = Counter(roles)
     dotted = shapes.matcher(shapes.PASSING_DOTS).match
     if tally[_TEST]:
-        tally[_TEST] += sum(len(match["dots"]) - 1 for match in map(dotted, lines) if match)
+        tally[_TEST] += sum(len(match["dots"]) - 1 for match in map(dotted, map(str.rstrip, lines)) if match)
     return tally

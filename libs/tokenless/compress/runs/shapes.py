@@ -22,6 +22,12 @@ PASSING_TEST = r"""
   | \ *+\d++/\d++\ Test\ ++\#\d++:\ \S++\ \.++\ ++Passed
   | \S++\ =\ [\d.]++\ s\ =\ \.$
 """
+PASSING_VERDICT = r"""
+    (?!E\ |[-+>])\S.{0,200}?(?:\ \ |\.\.\ ?|\t|\ (?=[\[|]))[\[|]?\ *+(?:PASS(?:ED)?|[Pp]assed|OK)(?:\ *+[\]|])?
+    (?:\ ++[(\[]?[\d.]++\ ?m?s(?:ec)?[)\]]?)?$
+  | \ *+(?:\[\ *+PASS(?:ED)?\ *+\]|PASS(?:ED)?)\ ++(?!\d++\ tests?\b)\w
+"""
+"""Any name set apart from a verdict. A status table has this shape too, so it makes no text a test run."""
 PASSING_DOTS = r"(?:[\w./\\-]++\ )?(?P<dots>\.++)\ ++(?:\[\ *+\d++%\]|\d++\ /\ \d++\ \(\ *+\d++%\))$"
 TEST_START = r"""
     ===\ (?:RUN|PAUSE|CONT|NAME)\ | \[\ RUN\ ++\] | \ ++Start\ ++\d++:\ \S++$ | \ *+\#\ Subtest:
@@ -33,8 +39,11 @@ TOTALS = r"""
   | Ran\ \d++\ tests? | (?:\[\w++\]\ )?Tests(?:\ run)?:\ ++\d | [\#ℹ]\ (?:pass|fail)\ ++\d | Result:\ (?:PASS|FAIL)
   | (?:ok|FAIL)\ *+\t\S++\s(?:[\d.]++s|\(cached|\[)
   | OK\ \(\d++\ test | (?:Passed|Failed)!\ ++- | \d++%\ tests\ passed | \[\ \ PASSED\ \ \]
+  | (?=[^\d]*+\d++[\ ,])(?i:(?=.*\b(?:pass(?:ed|es)?|succeeded)\b)(?=.*\bfail(?:ed|ures?)?\b))[\w\ ,:|().%]++$
 """
 BUILD_END = r"(?:\[INFO\]\ )?BUILD\ (?:SUCCESS|FAIL) | g?make(?:\[\d++\])?:\ \*\*\* | Build\ (?:succeeded|FAILED)\."
+TALLY = r"(?:[A-Za-z][\w.]*+,?\ ){0,6}\d++\ (?:errors?|warnings?|problems?)\b[\w\ ,.()]{0,60}+$"
+"""A count of what was found, as a build's last words."""
 FAILURE_REPORT = r"=++\ (?:FAILURES|ERRORS)\ = | [Ff]ailures:$"
 
 PLACE = r"(?P<path>(?:[A-Z]:|file:)?(?=[^\s:(]*?[./][A-Za-z])[^\s:(]++)"
@@ -94,7 +103,7 @@ def sample(output: Output) -> list[str]:
         text = f"{text[:_SAMPLE_CHARS]}\n{text[-_SAMPLE_CHARS:]}"
     if "\n```" in text or text.startswith("#!"):
         return []
-    return [line[:_SAMPLE_LINE_CHARS] for line in text.splitlines() if line.strip()]
+    return [line[:_SAMPLE_LINE_CHARS].rstrip() for line in text.splitlines() if line.strip()]
 
 
 def count(lines: list[str], *shapes: str) -> int:
