@@ -19,7 +19,7 @@ MCP_HOSTS = ("codex", "cursor", "gemini")
 HOSTS = ("claude-code", "opencode", *MCP_HOSTS)
 
 _SERVE = ["serve", "--detach", "--idle-minutes", "30"]
-_ALLOW_RETRIEVAL = "Bash(tokenless retrieve:*)"
+ALLOW_RETRIEVAL = "Bash(tokenless retrieve:*)"
 _STORE_VARIABLES = ("TOKENLESS_DATA_DIR", "TOKENLESS_STASH_DB", "TOKENLESS_STATS_DB")
 
 
@@ -122,7 +122,7 @@ def _claude_code(executable: str) -> list[Entry]:
         Entry(("hooks", "SessionStart"), None, {"hooks": [hook, serve]}, _runs_only_us),
         # The resident process may have gone idle during a break in the session.
         Entry(("hooks", "UserPromptSubmit"), None, {"hooks": [serve]}, _runs_only_us),
-        Entry(("permissions", "allow"), None, _ALLOW_RETRIEVAL, lambda rule: rule == _ALLOW_RETRIEVAL),
+        Entry(("permissions", "allow"), None, ALLOW_RETRIEVAL, lambda rule: rule == ALLOW_RETRIEVAL),
     ]
 
 
