@@ -58,7 +58,7 @@ def _m001_journal(connection: Connection) -> None:
 
 
 class PostgresStore(Store):
-    """A `Store` whose writer calls `migrate` first. A reader needs only SELECT on `calls` and `totals`."""
+    """A `Store` whose writer calls `migrate` first. A reader needs only SELECT."""
 
     _batch = 20_000  # every statement is planned afresh
 

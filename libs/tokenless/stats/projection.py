@@ -10,6 +10,7 @@ from typing import NamedTuple
 from tokenless.events.envelope import trace_ids
 from tokenless.events.journal import Entry
 from tokenless.events.sql import Sql
+from tokenless.stats import task_index
 from tokenless.stats.figures import RECORDS, series
 from tokenless.v1.events_pb2 import OutputCompressed
 
@@ -148,10 +149,12 @@ def reset(sql: Sql) -> None:
     sql.run("DELETE FROM totals")
     for name, definition in _INDEXES.items():
         sql.run(f"CREATE INDEX IF NOT EXISTS calls_by_{name} ON calls {definition}")
+    task_index.reset(sql)
 
 
 def project(sql: Sql, entries: Sequence[Entry]) -> None:
     """Take in the journal's next entries, of which there is at least one."""
+    task_index.project(sql, entries)
     first, last = entries[0].seq, entries[-1].seq
     [(newest,)] = sql.run("SELECT max(time_ns) FROM calls")
     late = newest is not None and any(entry.event.time_unix_nano <= newest for entry in entries)
