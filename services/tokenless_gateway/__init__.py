@@ -1,0 +1,1 @@
+"""The model gateway: HTTP between an agent and its provider."""
