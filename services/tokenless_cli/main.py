@@ -22,6 +22,7 @@ COMMANDS = {
     "doctor": "test each link between an agent host and its records",
     "hook": "answer one event of an agent host",
     "mcp": "serve the retrieve tool over MCP, and compress other MCP servers",
+    "gateway": "relay model requests, compressing tool results and measuring tasks",
     "compress": "answer one Protocol v2 request",
     "compress-response": "shrink a JSON response, keeping it JSON",
     "compress-schema": "shrink tool schemas, keeping them valid",

@@ -1,0 +1,41 @@
+"""`tokenless gateway`."""
+
+import argparse
+import asyncio
+import signal
+from contextlib import closing
+
+from tokenless import settings
+from tokenless_cli.commands.serve import port
+from tokenless_cli.console import Console
+from tokenless_gateway import flags, transport
+from tokenless_gateway.calls import Calls
+from tokenless_service import logs
+
+DEFAULT_PORT = 8084
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--port", type=port, default=DEFAULT_PORT, metavar="N", help="0 takes a free one (default: %(default)s)"
+    )
+    parser.add_argument("--bind", default="127.0.0.1", metavar="ADDRESS", help="where to listen (default: %(default)s)")
+    flags.add(parser)
+
+
+def run(args: argparse.Namespace, console: Console) -> None:
+    logs.configure("gateway")
+    asyncio.run(_serve(args, console))
+
+
+async def _serve(args: argparse.Namespace, console: Console) -> None:
+    upstreams, plan = flags.upstreams(args), flags.plan(args)
+    stopping = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    with closing(Calls(settings.load(console.warn, console.env), plan, console.warn)) as calls:
+        listener = transport.listen(args.bind, args.port)
+        async with transport.serving(listener, upstreams, calls):
+            console.write(f"{transport.url_of(listener)}\n")
+            console.stdout.flush()
+            await stopping.wait()
