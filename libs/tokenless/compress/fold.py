@@ -17,7 +17,9 @@ _MIN_RUN = 4
 _NOTE_TOKENS = 12
 MAX_CHARS_COMPARED = 300_000
 """Beyond this only repeats are counted, since comparing lines word by word would take seconds."""
-_FOLDER = r"""(?<![^\s"'(\[=])(?:[a-z]++:/)?/(?:[\w.@+~:-]++/){2,20}+"""
+_FOLDER = r"(?:[a-z]++:/)?/?(?:[\w.@+~-]++/){2,20}+"
+_WORD_START = r"""(?<![^\s"'(\[=])"""
+_MIN_FOLDER_TOKENS = 6
 _MIN_SHORTHAND_SHARE = 0.06
 _CHARS_PER_TOKEN = 3.5
 _MIN_ENDING_CHARS = 44
@@ -50,7 +52,8 @@ def fold_marked(lines: list[str]) -> list[str]:
     for start, end, rows in forms.find(lines, _is_whole):
         folded += [*_share_starts(lines, range(done, start - 1)), lines[start - 1], *rows]
         done = end
-    return _share_folder(_share_endings([*folded, *_share_starts(lines, range(done, len(lines)))]))
+    folded += _share_starts(lines, range(done, len(lines)))
+    return share_folder(_share_endings(folded), _WORD_START)
 
 
 def fold_within(lines: list[str], limit: int, unit: str = "line") -> str:
@@ -121,19 +124,27 @@ def _pays(start: str, count: int) -> bool:
     return count >= _MIN_RUN and (count - 1) * forms.cost(start.strip()) > 2 * _NOTE_TOKENS
 
 
-def _share_folder(lines: list[str]) -> list[str]:
-    """`lines` with the folder that costs most written `…/` after its first mention, if that saves a fair share."""
+def share_folder(lines: list[str], where: str = r"(?m)^") -> list[str]:
+    """`lines` with the folder that costs most written `…/` after its first mention, if that saves a fair share.
+
+    `where` is the pattern for the places at which a path may begin.
+    """
     text = "\n".join(lines)
+    if "…/" in text or len(text) > MAX_CHARS_COMPARED:
+        return lines
     counts: Counter[str] = Counter()  # of all but each path's last folder, which tells like-named files apart
-    for path, count in Counter(re.findall(_FOLDER, text) if "…/" not in text else ()).items():
+    for path, count in Counter(re.findall(where + _FOLDER, text)).items():
         counts.update({path[: slash.end()]: count for slash in re.finditer("/(?!$)", path)})
-    savings = {folder: (count - 2) * (forms.cost(folder) - 2) for folder, count in counts.items() if count > _MIN_RUN}
+    savings = {
+        folder: (count - 2) * (forms.cost(folder) - 2)
+        for folder, count in counts.items()
+        if count > _MIN_RUN and forms.cost(folder) >= _MIN_FOLDER_TOKENS
+    }
     folder = max(savings, key=savings.__getitem__, default="")
     if not folder or not _is_worth(savings[folder], text):
         return lines
-    before, _, after = text.partition(folder)
-    after = re.sub(rf"""(?<![^\s"'(\[=]){re.escape(folder)}""", "…/", after)
-    return [f"[…/ stands for {folder}]", *(before + folder + after).split("\n")]
+    before, after, *others = re.split(where + re.escape(folder), text)
+    return [f"[…/ stands for {folder}]", *"…/".join([before + folder + after, *others]).split("\n")]
 
 
 def _share_endings(lines: list[str]) -> list[str]:

@@ -123,13 +123,14 @@ def _common(ours: _Word, theirs: _Word) -> _Word:
 
 
 def _common_text(ours: str, word: str) -> str:
-    """The folders, scopes and brackets that both have around what differs. A name or a number is never split."""
+    """The folders, scopes and punctuation that both have around what differs. A name or a number is never split."""
     before, varies, after = ours.partition(_VARIES)
     if varies and word.startswith(before) and word.endswith(after, len(before)):
         return ours
-    before = re.sub(r"""(?s)^(.*(?:[/\\(\["']|::))?.*""", r"\1", common_start(before, word))
+    before = re.sub(r"(?s)^(.*(?:[/\\]|::))?.*", r"\1", common_start(before, word))
     shared = common_end(ours[len(before) :], word[len(before) :])
-    return before + _VARIES + re.sub(r"""^[^/@)\]"',;]*""", "", shared)
+    is_open = re.search(r"""[(\["']""", before)  # a bracket or a quote stays on the same side as its partner
+    return before + _VARIES + re.sub(r"""^[^/@,;)\]"']*""" if is_open else r"^[^/@,;]*", "", shared)
 
 
 def _is_laid_out(words: list[_Word]) -> bool:
@@ -143,7 +144,7 @@ def _template(form: _Record) -> str:
 
 
 def _is_fixed(text: str) -> bool:
-    return cost(text) + ("/" in text) >= _MIN_FIXED_TOKENS or "\n" in text
+    return cost(text) + ("/" in text and len(text) > _MIN_LINE_CHARS / 2) >= _MIN_FIXED_TOKENS or "\n" in text
 
 
 def _saving(form: _Record) -> int:

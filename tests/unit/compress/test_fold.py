@@ -108,3 +108,8 @@ def test_folded_lines_decode_to_the_original(parts):
 @given(runs, st.sampled_from(NOTES))
 def test_text_that_looks_like_a_note_is_not_folded(lines, note):
     assert fold_lines([*lines, note]) == [*lines, note]
+
+
+def test_a_quoted_name_keeps_both_its_quotes():
+    lines = [f"a.py:{n}: unused name 'x{n}' (found with a confidence of 60%)" for n in range(12)]
+    assert "'x5'" in fold_lines(lines)[6]

@@ -119,3 +119,12 @@ def test_the_enclosing_function_keeps_its_number():
 @pytest.mark.parametrize("row", ["src/a.py,B{},LOW,https://example.org/{}", "src/a.py|{}|https://example.org/{}"])
 def test_the_colon_of_an_address_ends_no_path(row):
     assert not search.recognises(Output("\n".join(row.format(n, n) for n in range(9))))
+
+
+def test_a_long_shared_folder_is_named_once_but_matched_text_stays_exact():
+    folder = "/home/ann/shop/src/main/java/"
+    text = view(
+        [f"{folder}p{n}/A.java:7:open {folder}" if n == 5 else f"{folder}p{n}/A.java:7:x" for n in range(30)]
+    ).text
+    assert text.startswith(f"[…/ stands for {folder}]\n{folder}p0/A.java:7:x\n…/p1/A.java:7:x\n")
+    assert f"…/p5/A.java:7:open {folder}\n" in text

@@ -13,7 +13,9 @@ _SAMPLE_CHARS = 6_000
 _MIN_ENTRIES = 5
 _MIN_LINES_TO_GROUP = 40
 """Whoever asks for fewer lines than this means to read each, in order."""
-_MIN_SAVING = 0.15
+_MIN_SAVING = 0.1
+_MIN_SAVING_OF_GROUPS = 0.2
+"""Below this share, the lines are worth more in their own order."""
 _RESERVED_CHARS = 400
 
 
@@ -35,13 +37,11 @@ def draft(output: Output) -> Draft:
     from tokenless.compress.logs import exact, summary
 
     lines = output.text.removesuffix("\n").split("\n")
-    lossless = not output.may_omit or len(lines) < _MIN_LINES_TO_GROUP
-    if len(lines) < _MIN_LINES_TO_GROUP:
-        text = "\n".join(fold_lines(output.text.split("\n")))
-    elif lossless:
-        text = exact.tabulate(lines)
-    else:
-        text = summary.summarise(lines, output.max_view_chars - _RESERVED_CHARS)
+    text, lossless = output.text, not output.may_omit
+    if len(lines) >= _MIN_LINES_TO_GROUP:
+        text = exact.tabulate(lines) if lossless else summary.summarise(lines, output.max_view_chars - _RESERVED_CHARS)
+    if len(text) > len(output.text) * (1 - _MIN_SAVING_OF_GROUPS):
+        text, lossless = "\n".join(fold_lines(output.text.split("\n"))), True
     if len(text) > len(output.text) * (1 - _MIN_SAVING):
         return Draft(output.text, (), lossless=True)
     return Draft(text, (AppliedOperation.BUILD_LOG_REDUCTION,), lossless)

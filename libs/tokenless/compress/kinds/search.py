@@ -6,6 +6,7 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from tokenless.compress.clip import clip, clip_line
+from tokenless.compress.fold import share_folder
 from tokenless.compress.view import AppliedOperation, ContentType, Draft, Output, omitted
 
 CONTENT_TYPE = ContentType.SEARCH_RESULTS
@@ -66,7 +67,7 @@ def draft(output: Output) -> Draft:
         return Draft(output.text, (), lossless=True)  # such a line would read as a match in the file above it
     shown, notes = _trimmed(hits) if output.may_omit else (hits, [])
     files = [list(run) for _, run in groupby(shown, lambda hit: hit.path)]
-    text = "\n".join([*_render(files), *notes])
+    text = "\n".join(share_folder([*_render(files), *notes]))
     limit = output.max_view_chars - _RESERVED_CHARS
     if output.may_omit and len(text) > limit:
         return Draft(_sampled(files, notes, limit), (AppliedOperation.SEARCH_PATH_SHARING,), lossless=False)

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from tokenless.compress.fold import share_folder
+
 LEGEND = "[a/{x y} stands for the lines a/x and a/y]"
 
 _MAX_NAMES_A_LINE = 40
@@ -32,7 +34,8 @@ def fold(lines: list[str], may_omit: bool) -> tuple[list[str], bool] | None:
         return None
     entry = re.compile(_ENTRY)
     found = ((line, None if line.endswith(":") else entry.fullmatch(line)) for line in lines)
-    return [LEGEND, *braced((match[1], match[2]) if match else (line, "") for line, match in found)], True
+    folded = braced((match[1], match[2]) if match else (line, "") for line, match in found)
+    return [LEGEND, *share_folder(list(folded))], True
 
 
 def by_folder(lines: list[str]) -> str:
