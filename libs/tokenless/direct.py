@@ -17,14 +17,18 @@ MIN_TOON_CHARS = 500
 def compress_response(
     runtime: Runtime, content: str | bytes, who: Attribution, limits: Limits, *, stash: bool, may_lose: bool
 ) -> Outcome:
-    """Shrink JSON to JSON. With no `stash`, the limits cut for good if `may_lose`, and otherwise not at all."""
-    if not stash:
+    """Shrink JSON to JSON. With no `stash`, the limits cut for good if `may_lose`, and otherwise not at all.
+
+    The lossless setting outranks them all.
+    """
+    if runtime.settings.lossless or not (stash or may_lose):
+        limits = Limits()
+    elif not stash:
         given = {name: limit for name, limit in limits._asdict().items() if limit is not None}
-        limits = DEFAULT_LIMITS._replace(**given) if may_lose else Limits()
+        limits = DEFAULT_LIMITS._replace(**given)
 
     def choose(text: str, instruction: str) -> Choice:
-        held = limits if instruction or not stash else Limits()  # the lossless setting outranks a limit
-        draft = shrink(_parse(text), instruction, held, runtime.settings.max_view_chars)
+        draft = shrink(_parse(text), instruction, limits, runtime.settings.max_view_chars)
         return Choice(ContentType.JSON, weigh(text, draft))
 
     return runtime.compress(_call("compress-response", content, who, stash), choose)

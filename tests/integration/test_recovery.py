@@ -122,3 +122,16 @@ def test_fault_39_a_huge_input_gives_a_bounded_view_and_is_stored_once(home):
 def test_the_host_s_limit_bounds_the_view():
     can = {"replace_output": True, "replace_with_text": True, "recovery": {"kind": "shell"}, "max_view_chars": 900}
     assert len(post_tool(RUFF_REPORT, capabilities=can)["output"]) <= 900
+
+
+@pytest.mark.parametrize("stash", [[], ["--no-stash"]], ids=["stash", "no stash"])
+@pytest.mark.parametrize("limit", [[], ["--truncate-arrays-at", 3]], ids=["defaults", "a limit"])
+def test_the_lossless_setting_outranks_every_limit_and_says_so(stash, limit):
+    done = tokenless("compress-response", *stash, *limit, stdin=INTEGERS, env={"TOKENLESS_LOSSLESS": "1"})
+    assert json.loads(done.out) == json.loads(INTEGERS)
+    assert ("the limits are ignored" in done.err) == bool(limit)
+
+
+def test_a_cut_for_good_is_reported():
+    assert "cannot be retrieved" in tokenless("compress-response", "--no-stash", stdin=INTEGERS).err
+    assert tokenless("compress-response", "--no-stash", stdin=json.dumps({"a": [1, 2, 3]}, indent=4)).err == ""

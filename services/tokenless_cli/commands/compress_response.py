@@ -4,6 +4,7 @@ import argparse
 
 from tokenless import direct
 from tokenless.compress.json_shrink import Limits
+from tokenless.protocol.types import Recoverability
 from tokenless_cli import common
 from tokenless_cli.console import Console
 
@@ -26,7 +27,11 @@ def run(args: argparse.Namespace, console: Console) -> None:
     data = common.read_input(args.file, console)
     limits = Limits(args.truncate_strings_at, args.truncate_arrays_at, args.array_tail_preserve, args.max_depth)
     with common.open_runtime(args, console) as runtime:
+        if runtime.settings.lossless and limits != Limits():
+            console.warn("the limits are ignored, since the lossless setting is on")
         outcome = direct.compress_response(
             runtime, data, common.attribution(args), limits, stash=not args.no_stash, may_lose=True
         )
+    if outcome.recoverability == Recoverability.UNRECOVERABLE:
+        console.warn("with --no-stash, what the limits cut from this output cannot be retrieved")
     common.emit(console, data, outcome, "response compression", end=b"\n")
