@@ -2,6 +2,7 @@
 
 import io
 import os
+import resource
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -41,8 +42,13 @@ def tokenless(*argv, stdin="", env=None):
     return Result(status, out.buffer.getvalue(), err.buffer.getvalue().decode())
 
 
-def tokenless_process(*argv, stdin="", env=None):
+def tokenless_process(*argv, stdin="", env=None, room=None):
+    """With `room`, the disk is as good as full: no file can be written past that many bytes."""
     done = subprocess.run(
-        [EXECUTABLE, *map(str, argv)], input=_bytes(stdin), env={**os.environ, **(env or {})}, capture_output=True
+        [EXECUTABLE, *map(str, argv)],
+        input=_bytes(stdin),
+        env={**os.environ, **(env or {})},
+        capture_output=True,
+        preexec_fn=room and (lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))),
     )
     return Result(done.returncode, done.stdout, done.stderr.decode())

@@ -1,5 +1,6 @@
 """The JSONL line that Logtail collects for each saving: figures and ids, never text."""
 
+import fcntl
 import json
 import os
 from pathlib import Path
@@ -52,7 +53,10 @@ def append(path: Path, lines: bytes) -> None:
     """Add `lines` in one write, so that writers never interleave. The file is the collector's to create."""
     descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK)  # a pipe with no reader must not hang us
     try:
-        if os.write(descriptor, lines) < len(lines):
+        if (written := os.write(descriptor, lines)) < len(lines):
+            # Truncating could cut another writer's line. Spaces only lead into the next, which stays valid JSON.
+            fcntl.fcntl(descriptor, fcntl.F_SETFL, 0)
+            os.pwrite(descriptor, b" " * written, os.lseek(descriptor, 0, os.SEEK_CUR) - written)
             raise OSError("there was room for only part of the line")
     finally:
         os.close(descriptor)

@@ -12,8 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from support.cli import ROOT, VECTORS, tokenless
+from support.cli import ROOT, VECTORS, tokenless, tokenless_process
 from support.events import compressed, connect, query, record, retrieved, stats_db, unexpected
+from support.samples import PYTEST_FAILURE, summary
 from tokenless import settings
 from tokenless.errors import StoreError
 from tokenless.stats.ledger import Ledger
@@ -37,10 +38,6 @@ def sls(monkeypatch):
 
 def lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
-
-
-def summary():
-    return json.loads(tokenless("stats", "summary", "--json").out)
 
 
 def spooled():
@@ -124,6 +121,14 @@ def test_an_sls_line_is_the_recorded_one_with_three_more_keys(sls):
 def test_fault_29_an_sls_line_says_that_it_is_a_prediction(sls):
     record(compressed(9, 3, dry_run=True), compressed(9, 3))
     assert [line["tokenless.mode"] for line in lines(sls)] == ["dry-run", "active"]
+
+
+def test_a_line_that_a_full_disk_cut_short_does_not_spoil_the_next(sls):
+    earlier = json.dumps({"padding": "x" * 2**20}) + "\n"
+    sls.write_text(earlier)
+    assert "no SLS line" in tokenless_process("filter", stdin=PYTEST_FAILURE, room=len(earlier) + 100).err
+    tokenless("filter", "--agent-id", "next", stdin=PYTEST_FAILURE)
+    assert [line.get("component.agent_name") for line in lines(sls)] == [None, "next"]
 
 
 def test_a_missing_sls_file_is_not_made_and_an_unwritable_one_only_warns(monkeypatch):
