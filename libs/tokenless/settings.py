@@ -59,6 +59,8 @@ class Settings(NamedTuple):
     suite: suite_settings.SuiteSettings
     relayed: bool
     """This host is part of a suite: its journal is an outbox, and only the exporter writes SLS lines."""
+    prices: Path | None = None
+    """The user's own price catalog."""
 
 
 def load(
@@ -94,6 +96,7 @@ def load(
         tracestate=env.get("TRACESTATE", ""),
         suite=suite_settings.load(env),
         relayed=bool(env.get("TOKENLESS_NATS_URL", "").strip()),
+        prices=source.file("prices"),
     )
 
 
@@ -159,6 +162,10 @@ class _Source:
 
     def path(self, name: str) -> str | None:
         return self._env.get(f"TOKENLESS_{name}") or self._env.get(f"DSH_TOKENLESS_{name}")
+
+    def file(self, key: str) -> Path | None:
+        found = self._find(key)
+        return self._expand(found[1]) if found else None
 
     def data_dir(self, explicit: str | os.PathLike[str] | None) -> Path | None:
         folder = self._expand(explicit or self.path("DATA_DIR") or self.config_file.parent)

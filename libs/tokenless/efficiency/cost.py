@@ -112,7 +112,7 @@ def add_usage(first: Usage | None, second: Usage) -> Usage:
         unknown_bucket=any(part.unknown_bucket for part in parts),
     )
     for name, known in (("prompt_tokens", any), ("completion_tokens", any), ("cached_tokens", all)):
-        if known(part.HasField(name) for part in counted):  # type: ignore[arg-type]
+        if known(part.HasField(name) for part in counted):
             setattr(total, name, sum(getattr(part, name) for part in counted))
     return total
 
