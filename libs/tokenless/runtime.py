@@ -3,7 +3,6 @@
 A view leaves here only once its original is stashed and its event is kept. Any failure lets the original through.
 """
 
-import json
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,6 +11,7 @@ from tokenless.compress.engine import Choice, View
 from tokenless.compress.jsontext import collector_paused
 from tokenless.compress.markers import RecoveryMethod
 from tokenless.compress.view import ContentType
+from tokenless.encoding import as_text, is_utf16
 from tokenless.errors import InvalidInputError, NotStashedError, StoreError, TokenlessError
 from tokenless.events.envelope import Origin, describe, new_event, safe_id
 from tokenless.protocol.types import Attribution, BeforeModelRequest, Disposition, PostToolRequest, Recoverability
@@ -90,11 +90,6 @@ def require_size(size: int) -> None:
         raise InvalidInputError(f"the input is over the limit of {MAX_INPUT_BYTES >> 20} MiB")
 
 
-def as_text(content: str | bytes) -> str:
-    """`content` as text. Bytes are UTF-8, or the UTF-16 that Windows shells write."""
-    return content if isinstance(content, str) else content.decode(json.detect_encoding(content))
-
-
 class Runtime:
     """Serves calls against one stash and one journal. `interface` names the caller in retrieval events.
 
@@ -130,8 +125,8 @@ class Runtime:
             return served
         fact = event.output_compressed
         fact.before.CopyFrom(describe(data))
-        if call.shown is not None:
-            fact.before.bytes = len(call.shown.encode(errors="replace"))
+        if baseline := call.shown or (is_utf16(data) and as_text(data, "replace")):  # sizes are of UTF-8
+            fact.before.bytes = len(baseline.encode(errors="replace"))
             fact.before.estimated_tokens = tokens.estimate_bytes(fact.before.bytes)
         outcome = self._decide(call, choose, fact.before.key)
         if outcome.view and call.stash:
@@ -285,7 +280,8 @@ class Runtime:
         try:
             self._keep_event(event)
         except StoreError as error:
-            self._warn(f"cannot record this call, so nothing is shortened: {error}")
+            effect = ", so nothing is shortened" if event.HasField("output_compressed") else ""
+            self._warn(f"cannot record this call{effect}: {error}")
             return False
         return True
 

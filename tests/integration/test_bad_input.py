@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from support.cli import tokenless
-from support.samples import INTEGERS, PYTEST_FAILURE, post_tool, post_tool_request
+from support.cli import tokenless, tokenless_process
+from support.samples import INTEGERS, PYTEST_FAILURE, key_in, post_tool, post_tool_request, summary
 from tokenless import runtime
 from tokenless.compress import engine
 
@@ -42,6 +42,20 @@ def test_fault_35_a_bom_or_utf16_gives_the_same_result(encoding):
     assert tokenless("compress-response", stdin=document.encode(encoding)) == tokenless(
         "compress-response", stdin=document
     )
+
+
+def test_utf16_earns_no_more_saving_than_utf8():
+    for encoding in ("utf-8", "utf-16"):
+        tokenless("filter", stdin=PYTEST_FAILURE.encode(encoding))
+    records = json.loads(tokenless("stats", "list", "--json").out)
+    assert [record["before_chars"] for record in records] == [len(PYTEST_FAILURE.encode())] * 2
+
+
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_a_nul_near_the_start_does_not_make_a_text_utf16(end):
+    done = tokenless("filter", stdin=f".\0./a\0\n{PYTEST_FAILURE}{end}")
+    assert done.err == ""
+    assert tokenless("retrieve", key_in(done.out), "--grep", "rootdir").out.endswith("rootdir: /tmp/shop\n")
 
 
 def test_crlf_gives_the_same_view():
@@ -98,6 +112,29 @@ def test_a_locked_stash_cuts_nothing(data_dir):
     holder.close()
     assert (result["output"], result["disposition"]) == (PYTEST_FAILURE, "recoverability_unavailable")
     assert "locked" in result["stderr"]
+
+
+@pytest.mark.parametrize("store", ["stash.db", "stats.db"])
+def test_a_read_only_store_cuts_nothing_and_still_gives_up_what_it_holds(data_dir, store):
+    key = key_in(tokenless("filter", stdin=PYTEST_FAILURE).out)
+    with open(data_dir / store, "r+b") as file:  # a write version that SQLite does not know binds even root
+        file.seek(18)
+        file.write(b"\3")
+    done = tokenless("compress-response", stdin=INTEGERS)
+    assert (done.status, done.out) == (0, INTEGERS + "\n")
+    assert f"{store}: attempt to write a readonly database" in done.err
+    back = tokenless("retrieve", key)
+    assert (back.out, "shortened" in back.err) == (PYTEST_FAILURE, False)
+    assert summary()["total"]["records"] == 1
+
+
+@pytest.mark.parametrize("room", [1000, 2**15], ids=["to open", "to write"])
+def test_a_disk_with_no_room_cuts_nothing_and_loses_nothing(room):
+    key = key_in(tokenless("filter", stdin=PYTEST_FAILURE).out)
+    done = tokenless_process("filter", stdin=PYTEST_FAILURE * 10, room=room)
+    assert (done.status, done.out) == (0, PYTEST_FAILURE * 10)
+    assert "stash.db: disk I/O error" in done.err
+    assert (tokenless("retrieve", key).out, summary()["total"]["records"]) == (PYTEST_FAILURE, 1)
 
 
 def test_a_full_stash_cuts_nothing():
