@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 from support.cli import EXECUTABLE, tokenless, tokenless_process
 from tokenless.hosts.setup import jsonc
+from tokenless.stash.sqlite import SqliteStash
 
 FILES = {
     "claude-code": ".claude/settings.json",
@@ -221,6 +223,13 @@ def test_doctor_passes_a_fresh_set_up_and_books_nothing():
     assert done.status == 0, done.out
     assert (done.out.count("shortened, and retrieved"), done.out.count("none yet")) == (2, 3)
     assert "offers tokenless_retrieve" in done.out
+
+
+def test_doctor_finds_a_stash_that_filled_up_after_the_installation(home):
+    tokenless("install", "opencode")
+    with closing(SqliteStash(home / ".tokenless" / "stash.db", 3600, 2**30)) as stash:
+        stash.put({"0" * 24: bytes(2**20)})
+    assert "the stash is full" in tokenless("doctor", env={"TOKENLESS_STASH_MAX_MB": "1"}).out
 
 
 def test_doctor_says_when_no_agent_is_set_up():

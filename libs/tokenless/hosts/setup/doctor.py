@@ -83,8 +83,8 @@ class Doctor(NamedTuple):
     def _stash(self) -> str:
         if self.settings.stash_db is None:
             raise TokenlessError("there is no usable data directory; mend TOKENLESS_DATA_DIR")
-        stash = SqliteStash(self.settings.stash_db, self.settings.stash_seconds, self.settings.stash_bytes)
-        with closing(stash):
+        # The sample is given no lifetime, since even a full stash takes a text that it holds already.
+        with closing(SqliteStash(self.settings.stash_db, 0, self.settings.stash_bytes)) as stash:
             stash.put({markers.stash_key(_SAMPLE.encode()): _SAMPLE.encode()})
         return f"{self.settings.stash_db} takes an original"
 
