@@ -3,7 +3,6 @@
 Nothing is lost but padding that demonstrably lines up a column.
 """
 
-import os.path
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
@@ -42,7 +41,8 @@ def cost(text: str) -> int:
 
 def common_start(*texts: str) -> str:
     """The characters with which all `texts` begin."""
-    return os.path.commonprefix(texts)  # noqa: RUF071 - these are not paths
+    first, last = min(texts), max(texts)
+    return first[: next((at for at, char in enumerate(first) if char != last[at]), len(first))]
 
 
 def common_end(*texts: str) -> str:
@@ -52,7 +52,7 @@ def common_end(*texts: str) -> str:
 
 def find(lines: list[str], is_whole: Callable[[str], bool]) -> Iterator[tuple[int, int, list[str]]]:
     """The stretches of `lines` worth folding: start, end, and what to show instead. They avoid each whole line."""
-    sizes = [-1 if len(line) > _MAX_LINE_CHARS or _VARIES in line else len(line.split()) for line in lines]
+    sizes = list(map(_size, lines))
     at = 0
     while at < len(lines):
         following = at + 1
@@ -66,13 +66,18 @@ def find(lines: list[str], is_whole: Callable[[str], bool]) -> Iterator[tuple[in
         at = following
 
 
+def _size(line: str) -> int:
+    """The number of words; or -1 for a line that fits no form, such as a diff's whose last space may be the change."""
+    unfit = len(line) > _MAX_LINE_CHARS or _VARIES in line or (line[-1:].isspace() and line.lstrip()[:1] in ("+", "-"))
+    return -1 if unfit else len(line.split())
+
+
 def _heights(lines: list[str], sizes: list[int], at: int) -> Iterator[int]:
     """The numbers of lines that a record starting at `at` may have."""
     size = sizes[at]
     for height, other in enumerate(sizes[at + 1 : at + 1 + _LONGEST_BLOCK] if size > 0 else (), 1):
-        if other != size or sizes[at : at + height * _MIN_RECORDS] != sizes[at : at + height] * _MIN_RECORDS:
+        if other != size or sizes[at : at + height * _MIN_RECORDS] != (block := sizes[at : at + height]) * _MIN_RECORDS:
             continue
-        block = sizes[at : at + height]
         # A block that began in mid-record would pair each value with its neighbour's name.
         opens = not block[-1] if 0 in block else _indent(lines[at + 1]) > _indent(lines[at])
         if height == 1 and len(lines[at]) >= _MIN_LINE_CHARS:
@@ -91,11 +96,11 @@ def _grow(lines: list[str], sizes: list[int], first: range, is_whole: Callable[[
     start, end, height = first.start, first.stop, len(first)
     form = list(map(_words, lines[start:end]))
     least = max(cost("\n".join(lines[start:end])) * _MIN_SHARE, _MIN_FIXED_TOKENS)
-    while sizes[end : end + height] == sizes[start : start + height] and not any(
-        map(is_whole, lines[end : end + height])
-    ):
-        record = map(_words, lines[end : end + height])
-        looser = [list(map(_common, ours, theirs)) for ours, theirs in zip(form, record, strict=True)]
+    while sizes[end : end + height] == sizes[start : start + height]:
+        record = lines[end : end + height]
+        if any(map(is_whole, record)):
+            break
+        looser = [list(map(_common, ours, _words(line))) for ours, line in zip(form, record, strict=True)]
         if looser != form:
             saved = _saving(looser)
             lost = (_saving(form) - saved) * ((end - start) // height - 1)
@@ -114,6 +119,10 @@ def _words(line: str) -> list[_Word]:
 
 
 def _common(ours: _Word, theirs: _Word) -> _Word:
+    if ours == theirs:
+        return ours
+    if ours.gap != theirs.gap and f"{ours.gap or ''}{theirs.gap}".strip(" "):  # a tab parts cells, and pads none
+        return _Word(_VARIES, None, None, None)
     return _Word(
         ours.text if ours.text == theirs.text else _common_text(ours.text, theirs.text),
         ours.gap if ours.gap == theirs.gap else None,

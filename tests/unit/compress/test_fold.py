@@ -47,6 +47,8 @@ def test_blocks_of_one_form_become_rows_but_one_that_failed_stays_whole():
     [
         lambda n: f"2026-03-01 payment to the shop {' ' * 12 * (n % 2)}{n + 10}.00",
         lambda n: f"import time of the module here | {'  ' * (n % 3)}m{n:02}",
+        lambda n: "2026-03-01 payment to the shop " + ("ab\tcd ef", "ab cd\tef")[n % 2] + str(n),
+        lambda n: f"+ 2026-03-01 payment to the shop {n}" + " " * (n % 4 == 3),
     ],
 )
 def test_spacing_that_tells_a_column_or_a_depth_is_kept(row):

@@ -63,6 +63,12 @@ def test_the_legend_explains_only_what_is_used():
     assert summary.summarise(["INFO one", "WARN two"], 1_000) == "INFO one\nWARN two\n"
 
 
+def test_every_name_is_listed():
+    names = [f"the-{a}{b}-of-the-shop" for a, b in product("ghijklm", "nopqrstu")]
+    shown = "\n".join(view(stamped(f"INFO created the bucket {name} today" for name in names)))
+    assert all(name in shown for name in names)
+
+
 def test_each_named_thing_keeps_its_own_values():
     facts = [f"lib{a}{b}z {n}.{n * 7 % 10}-1" for n, (a, b) in enumerate(product("ghijklm", "nopqrstu"))]
     shown = "\n".join(view(stamped(f"status {state} {fact}" for fact in facts for state in ("unpacked", "installed"))))

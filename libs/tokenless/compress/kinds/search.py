@@ -12,7 +12,7 @@ from tokenless.compress.view import AppliedOperation, ContentType, Draft, Output
 CONTENT_TYPE = ContentType.SEARCH_RESULTS
 DATA_FILE = False
 
-_SAMPLE_CHARS = 4_000
+_SAMPLE_CHARS, _SAMPLE_LINES = 4_000, 40
 _MAX_MATCH_CHARS = 1_000
 _MIN_INDENTED_MATCHES = 80
 """Indentation costs about a token a line, so with fewer lines the note and the way back cost more."""
@@ -22,6 +22,7 @@ _RESERVED_CHARS = 400
 _PATH = r"(?![\d\s])((?:[A-Z]:\\)?[^:\n\t]{1,300})"
 _NUMBERED = re.compile(rf"^{_PATH}:(\d+):(.*)", re.MULTILINE)
 _UNNUMBERED = r"^(?!\d|https?:)((?=[^:\s]*(?:/|\.[A-Za-z]))[^:\s(,]{1,300}+):(?!:|//)()(.*)"
+_COULD_BE_A_HIT = r"\n(?:[^\s:][^:\n]*+:|\S*?\d[=-])"
 _ROW = r"(\d+)([:=-])(.*)"
 _SEARCHES = re.compile(r"(?:^|[\s|;&(/])(?:[efz]?grep|rg|ag|ack|ugrep)\s|^(?:grep|search)", re.IGNORECASE)
 _DIAGNOSTIC = r":\d+:(?:\d+:)? [^\s*]"
@@ -41,11 +42,12 @@ class _Hit(NamedTuple):
 def recognises(output: Output) -> bool:
     """Whether most lines name a file and quote from it."""
     sample = output.text[:_SAMPLE_CHARS]
-    if sample.count(":") < 2:
+    if sample.count(":") < 2 or len(re.findall(_COULD_BE_A_HIT, f"\n{sample}")) < sample.count("\n") // 4:
         return False
     asked = bool(_SEARCHES.search(output.command) or _SEARCHES.search(output.tool_name))
     if not asked and len(re.findall(_DIAGNOSTIC, sample)) > sample.count("\n") // 4:
         return False
+    sample = "\n".join(sample.split("\n")[:_SAMPLE_LINES])
     hits = [hit for hit in _parse(sample) if hit.path or hit.text not in ("", "--")]
     named = [hit for hit in hits if re.fullmatch(r"[^=\"']+" if asked else r"\S*(?:/|\.[A-Za-z])\S*", hit.path)]
     if len(named) < max(2, len(hits) * 0.7):

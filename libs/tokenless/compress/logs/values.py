@@ -16,6 +16,8 @@ _PUNCTUATION = "()[],.;:"
 _LISTED_NUMBERS = (4, 6, 20)
 _LIST_CHARS = (100, 250, 800)
 """Both are indexed by severity."""
+_NAMES_CHARS = 2_500
+"""Which things a log names is its content, so names that fit in this are all listed."""
 _FEW = 5
 _MAX_VALUES_READ = 10_000
 _MIN_LINES_FOR_RARITY = 20
@@ -34,7 +36,10 @@ def describe(values: Counter[str], severity: signals.Severity, shown: set[str]) 
         return f"{{{len(values)} values}}"
     before, after = frame(list(values))
     bare = {value[len(before) : len(value) - len(after)]: n for value, n in values.most_common(_MAX_VALUES_READ)}
-    parts, covered = _listed(bare, min(_LIST_CHARS[severity] + 6 * values.total(), 1_200), severity, shown)
+    room = min(_LIST_CHARS[severity] + 6 * values.total(), 1_200)
+    if sum(map(len, bare)) <= _NAMES_CHARS and are_names(values) and not are_ids(values):
+        room = _NAMES_CHARS
+    parts, covered = _listed(bare, room, severity, shown)
     if covered < len(values):
         parts.append(f"+{len(values) - covered} more" if parts else f"{len(values)} values")
     return f"{before}{{{'|'.join(parts)}}}{after}".strip(_PUNCTUATION)

@@ -48,8 +48,8 @@ def _roles(lines: list[str]) -> list[str]:
     )
     names = {"suite": _SUITE, "test": _TEST, "progress": _PROGRESS}
     # Some runners pad their lines, while for others a last space is all that marks a test as started.
-    matches = (known.match(line) or (line.endswith(" ") and known.match(line.rstrip())) for line in lines)
-    groups = [(match and match.lastgroup) or "" for match in matches]
+    matches = {line: known.match(line) or (line[-1:] == " " and known.match(line.rstrip())) for line in set(lines)}
+    groups = [(match and match.lastgroup) or "" for match in map(matches.__getitem__, lines)]
     roles = [names.get(group, group) for group in groups]
     _settle_progress(lines, roles)
     tally = _tally(lines, roles)
