@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 
 from tokenless import settings
 from tokenless.compress import tokens
+from tokenless.encoding import is_utf16
 from tokenless.errors import InvalidInputError
 from tokenless.events.envelope import Origin
 from tokenless.protocol.types import Attribution, Disposition
@@ -80,5 +81,5 @@ def emit(console: Console, original: bytes, outcome: Outcome, what: str, *, end:
         console.warn(f"{what} did not reduce size ({before} est. tokens), outputting original")
     text = original if outcome.emitted is None else outcome.emitted.encode()
     console.stdout.write(text)
-    if not text.endswith(end) and b"\0" not in text[:4]:  # one byte more would break UTF-16
+    if not text.endswith(end) and not is_utf16(text):  # one byte more would break it
         console.stdout.write(end)

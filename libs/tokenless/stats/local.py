@@ -1,11 +1,11 @@
 """The statistics of this machine, with the texts behind them. The command and the SDK both read through here."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from tokenless.encoding import as_text
 from tokenless.errors import NotStashedError, StoreError
 from tokenless.events.sql import Sql
 from tokenless.settings import Settings, Warn
@@ -100,7 +100,7 @@ class LocalStats:
                 data = self._stash.get(key, renew=False)
             except NotStashedError:
                 return None
-        return None if data is None else data.decode(json.detect_encoding(data), errors="backslashreplace")
+        return None if data is None else as_text(data, "backslashreplace")
 
 
 def _masked(texts: list[str], *, raw: bool) -> list[str]:

@@ -1,6 +1,6 @@
 """The remote compressor's client. Whatever goes wrong with it, the caller can still do the work itself."""
 
-import json
+import codecs
 import time
 from contextlib import suppress
 from importlib import import_module
@@ -71,9 +71,9 @@ class RemoteCompressor:
         return self._send(message, event, _LONGEST_WAIT_SECONDS, over_nats=False).retrieve.payload
 
     def _message_for(self, call: Call, event: Event) -> CompressRequest | None:
-        """None for what the protocol cannot carry exactly: it has no way to name an encoding."""
+        """None for what the protocol cannot carry exactly: it holds UTF-8 with no byte order mark."""
         request, content = call.request, call.content
-        if request is None or (isinstance(content, bytes) and json.detect_encoding(content) != "utf-8"):
+        if request is None or (isinstance(content, bytes) and content.startswith(codecs.BOM_UTF8)):
             return None
         try:
             if isinstance(request, PostToolRequest):

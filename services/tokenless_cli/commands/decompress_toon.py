@@ -3,8 +3,8 @@
 import argparse
 
 from tokenless.compress import toon
+from tokenless.encoding import as_text
 from tokenless.errors import InvalidInputError
-from tokenless.runtime import as_text
 from tokenless_cli import common
 from tokenless_cli.console import Console
 
