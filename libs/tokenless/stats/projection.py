@@ -224,7 +224,8 @@ def _call(entry: Entry) -> Call | None:
         emitted_link=emitted.link or None,
         dry_run=int(fact.dry_run),
         cut=int(applied and _is_lossy(fact)),
-        avoidable=int(bool(event.session_id) and _is_fresh_output(fact)),
+        # Schemas go out with every model request, whatever we did to them.
+        avoidable=int(bool(event.session_id) and not fact.dry_run and fact.operation != "compress-schema"),
         before_bytes=before.bytes,
         after_bytes=after.bytes,
         before_tokens=before.estimated_tokens,
@@ -244,10 +245,3 @@ def _is_lossy(fact: OutputCompressed) -> bool:
     if fact.recoverability:
         return fact.recoverability != "lossless"
     return bool(fact.stash_writes or fact.unrecoverable_truncations)  # Tokenless stashes only what it cuts
-
-
-def _is_fresh_output(fact: OutputCompressed) -> bool:
-    # A retrieved original passes through without being classified, and was charged when it was retrieved.
-    retrieved = fact.disposition == "passthrough" and not fact.content_type
-    # Schemas go out with every model request, whatever we did to them.
-    return not (retrieved or fact.dry_run or fact.operation == "compress-schema")

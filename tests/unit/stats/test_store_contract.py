@@ -124,6 +124,11 @@ def test_fault_26_the_net_rate_is_over_all_traffic(store):
     assert len(ask(store, reports.newest)) == 2
 
 
+def test_a_rerun_that_passes_through_whole_makes_the_cut_a_loss(store):
+    overall = net(store, compressed(100, 30, "s", **CUT), compressed(100, None, "s", disposition="passthrough"))
+    assert (overall["reruns"], overall["saved_tokens"]) == (1, -30)
+
+
 def test_a_rerun_after_a_cut_is_a_cost_and_not_a_second_saving(store):
     overall = net(store, compressed(100, 30, "s", "t1", **CUT), compressed(100, 30, "s", "t2", **CUT))
     assert (overall["reruns"], overall["saved_tokens"], overall["saved_percent"]) == (1, 100 - 30 - 30, 40)
@@ -136,9 +141,8 @@ def test_a_rerun_after_a_cut_is_a_cost_and_not_a_second_saving(store):
         ({"session": "s", **CUT}, {"session": "other", **CUT}),
         (CUT, CUT),
         ({"session": "s", "operation": "compress-schema", **CUT},) * 2,
-        ({"session": "s", **CUT}, {"session": "s", "disposition": "passthrough"}),
     ],
-    ids=["nothing was cut", "another session", "no session", "schemas", "a retrieved original"],
+    ids=["nothing was cut", "another session", "no session", "schemas"],
 )
 def test_other_repeats_are_no_reruns(store, first, second):
     assert net(store, compressed(100, 30, **first), compressed(100, 30, **second))["reruns"] == 0
