@@ -20,6 +20,8 @@ TOOLS = "Bash|Grep|Glob|mcp__.*"
 OLDEST_VERSION = "2.1.121"
 """Older hosts ignore a replacement."""
 
+_BASH_CHARS = 30_000
+_FAILURE_CHARS = 10_000
 _GREP_CHARS = 20_000
 _MCP_CHARS = 50_000
 _TRANSCRIPT_LAG_SECONDS = 0.25
@@ -139,6 +141,11 @@ def _mcp(call: ToolCall, result: object, event: Json) -> object:
     if text.startswith(_MCP_OVER_LIMIT):  # only the host's notice, which says where the result is
         return call.view(None, text)
     return call.view(text, _shown(text, _MCP_CHARS, event))
+
+
+def shown_of_bash(text: str, *, failed: bool) -> str:
+    """A text as long as what the host would show of a command's output."""
+    return text[:_FAILURE_CHARS] if failed else _shown(text, _BASH_CHARS, {}) or text
 
 
 def shown_of_mcp(text: str) -> str | None:

@@ -39,6 +39,12 @@ def answer(runtime: Runtime, event: Json, env: Mapping[str, str]) -> Json:
     return {"output": view} if view else {}
 
 
+def shown_of_bash(text: str) -> str:
+    """The end of a command's output, as much as the host would show."""
+    tail = "\n".join(text.rsplit("\n", _MAX_LINES)[-_MAX_LINES:])
+    return tail.encode(errors="replace")[-_MAX_BYTES:].decode(errors="ignore")
+
+
 def _may_retrieve(rules: list[Json]) -> bool:
     """The last rule that matches decides. "ask" is not enough: with nobody there to ask, the host ends the run."""
     actions = [

@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping
 
-_CLAUDE_INLINE_CHARS = 30_000
-_CLAUDE_PREVIEW_CHARS = 2_250
-_CLAUDE_FAILURE_CHARS = 10_000
-_CHARS_BY_VARIABLE = {"CODEX_THREAD_ID": 40_000, "GEMINI_CLI": 40_000, "OPENCODE": 51_200}
-_OPENCODE_LINES = 2_000
+from tokenless.hosts import claude_code, opencode
+
+_CHARS_BY_VARIABLE = {"CODEX_THREAD_ID": 40_000, "GEMINI_CLI": 40_000}
 
 
 def shown_of(text: str, env: Mapping[str, str], *, failed: bool) -> str | None:
@@ -14,9 +12,9 @@ def shown_of(text: str, env: Mapping[str, str], *, failed: bool) -> str | None:
 
     It stands for the host's own text in size only. Under nested hosts the least counts, so no saving is overstated.
     """
-    limits = [chars for name, chars in _CHARS_BY_VARIABLE.items() if env.get(name)]
+    shown = [text[:chars] for name, chars in _CHARS_BY_VARIABLE.items() if env.get(name)]
     if env.get("OPENCODE"):
-        limits.append(len("\n".join(text[: _CHARS_BY_VARIABLE["OPENCODE"]].split("\n")[:_OPENCODE_LINES])))
-    if env.get("CLAUDECODE") and (failed or len(text) > _CLAUDE_INLINE_CHARS):
-        limits.append(_CLAUDE_FAILURE_CHARS if failed else _CLAUDE_PREVIEW_CHARS)
-    return text[: min(limits)] if limits and min(limits) < len(text) else None
+        shown.append(opencode.shown_of_bash(text))
+    if env.get("CLAUDECODE"):
+        shown.append(claude_code.shown_of_bash(text, failed=failed))
+    return min((part for part in shown if len(part) < len(text)), key=len, default=None)
