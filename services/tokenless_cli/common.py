@@ -33,14 +33,18 @@ def add_stash_db(parser: argparse.ArgumentParser) -> None:
 
 def add_ids(parser: argparse.ArgumentParser) -> None:
     """Add the three flags that `attribution` reads."""
-    parser.add_argument("--agent-id", default="cli", metavar="ID", help="the agent to book this to (default: cli)")
+    parser.add_argument("--agent-id", metavar="ID", help="the agent to book this to (default: cli)")
     parser.add_argument("--session-id", metavar="ID", help="the session to book this to")
     parser.add_argument("--tool-use-id", metavar="ID", help="the tool call to book this to")
 
 
-def attribution(args: argparse.Namespace) -> Attribution:
-    """Who the call is booked to."""
-    return Attribution(args.agent_id, args.session_id, args.tool_use_id)
+def attribution(args: argparse.Namespace, console: Console) -> Attribution:
+    """Who the call is booked to: as its flags say, if it has any, or else as the agent's shell does."""
+    agent, session, tool_use = (
+        getattr(args, name, None) or console.env.get(f"TOKENLESS_{name.upper()}") or None
+        for name in ("agent_id", "session_id", "tool_use_id")
+    )
+    return Attribution(agent or "cli", session, tool_use)
 
 
 def read_input(file: str | None, console: Console, *, may_be_empty: bool = False) -> bytes:

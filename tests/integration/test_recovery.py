@@ -135,3 +135,11 @@ def test_the_lossless_setting_outranks_every_limit_and_says_so(stash, limit):
 def test_a_cut_for_good_is_reported():
     assert "cannot be retrieved" in tokenless("compress-response", "--no-stash", stdin=INTEGERS).err
     assert tokenless("compress-response", "--no-stash", stdin=json.dumps({"a": [1, 2, 3]}, indent=4)).err == ""
+
+
+def test_a_saving_and_its_retrieval_in_an_agents_shell_are_booked_to_the_same_session():
+    shell = {"TOKENLESS_AGENT_ID": "claude-code", "TOKENLESS_SESSION_ID": "s1"}
+    tokenless("retrieve", key_in(tokenless("filter", stdin=PYTEST_FAILURE, env=shell).out), "--lines", 1, env=shell)
+    tokenless("filter", "--session-id", "s2", stdin=RUFF_REPORT, env=shell)
+    report = json.loads(tokenless("stats", "summary", "--json", "--agent", "claude-code", "--session", "s1").out)
+    assert (report["total"]["records"], report["attribution"]["retrieve_hits"]) == (1, 1)

@@ -30,7 +30,7 @@ def run(args: argparse.Namespace, console: Console) -> None:
         if runtime.settings.lossless and limits != Limits():
             console.warn("the limits are ignored, since the lossless setting is on")
         outcome = direct.compress_response(
-            runtime, data, common.attribution(args), limits, stash=not args.no_stash, may_lose=True
+            runtime, data, common.attribution(args, console), limits, stash=not args.no_stash, may_lose=True
         )
     if outcome.recoverability == Recoverability.UNRECOVERABLE:
         console.warn("with --no-stash, what the limits cut from this output cannot be retrieved")

@@ -19,6 +19,6 @@ def run(args: argparse.Namespace, console: Console) -> None:
     data = common.read_input(args.file, console)
     with common.open_runtime(args, console) as runtime:
         outcome = direct.compress_schema(
-            runtime, data, common.attribution(args), stash=not args.no_stash, batch=args.batch
+            runtime, data, common.attribution(args, console), stash=not args.no_stash, batch=args.batch
         )
     common.emit(console, data, outcome, "schema compression", end=b"\n")

@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, console: Console) -> None:
     data = common.read_input(args.file, console)
     with common.open_runtime(args, console) as runtime:
-        outcome = direct.compress_toon(runtime, data, common.attribution(args), args.min_toon_chars)
+        outcome = direct.compress_toon(runtime, data, common.attribution(args, console), args.min_toon_chars)
     if outcome.exact:
         console.warn(f"payload under the {args.min_toon_chars}-character TOON minimum, outputting original JSON")
     common.emit(console, data, outcome, "TOON encoding")

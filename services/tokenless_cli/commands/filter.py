@@ -21,6 +21,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, console: Console) -> None:
     data = common.read_input(args.file, console, may_be_empty=True)
     recovery = RecoveryMethod() if args.lossless else RecoveryMethod.shell()
-    request = text_request(common.attribution(args), recovery, args.command, args.exit_code, args.max_view_chars)
+    request = text_request(
+        common.attribution(args, console), recovery, args.command, args.exit_code, args.max_view_chars
+    )
     with common.open_runtime(args, console) as runtime:
         common.emit(console, data, view_result(runtime, request, data), "")

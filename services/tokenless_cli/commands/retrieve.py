@@ -3,7 +3,6 @@
 import argparse
 
 from tokenless.compress.select import Selection
-from tokenless.protocol.types import Attribution
 from tokenless_cli import common
 from tokenless_cli.console import Console
 
@@ -20,6 +19,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, console: Console) -> None:
     selection = Selection(lines=args.lines, grep=args.grep, path=args.path, chars=args.chars)
-    who = Attribution(console.env.get("TOKENLESS_AGENT_ID") or "cli", console.env.get("TOKENLESS_SESSION_ID") or None)
     with common.open_runtime(args, console) as runtime:
-        console.stdout.write(runtime.retrieve(args.hash, who, selection))
+        console.stdout.write(runtime.retrieve(args.hash, common.attribution(args, console), selection))

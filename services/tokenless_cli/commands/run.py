@@ -5,7 +5,6 @@ import shlex
 
 from tokenless.errors import InvalidInputError
 from tokenless.protocol.operations import RUN_OPERATION
-from tokenless.protocol.types import Attribution
 from tokenless_cli import common
 from tokenless_cli.child import Child, die_of
 from tokenless_cli.console import Console
@@ -43,11 +42,8 @@ def _view(output: bytes, argv: list[str], status: int, args: argparse.Namespace,
     from tokenless.hosts.results import ToolCall
     from tokenless.hosts.shells import shown_of
 
-    env = console.env
-    who = Attribution(
-        env.get("TOKENLESS_AGENT_ID") or "cli", env.get("TOKENLESS_SESSION_ID"), env.get("TOKENLESS_TOOL_USE_ID")
-    )
-    shown = shown_of(output.decode(errors="replace"), env, failed=status != 0)
+    who = common.attribution(args, console)
+    shown = shown_of(output.decode(errors="replace"), console.env, failed=status != 0)
     with common.open_runtime(args, console) as runtime:
         call = ToolCall(runtime, who, "", True, shlex.join(argv), status, operation=RUN_OPERATION)
         return call.view(output, shown)
