@@ -30,6 +30,7 @@ _MAX_ADDRESS_BYTES = 100
 
 def main() -> int:
     """Run the process's own command line."""
+    sys.stdin = sys.stdin or open(os.devnull)  # noqa: SIM115 - a launcher may have closed it
     try:
         argv, call_id, taken = sys.argv[1:], None, list[bytes]()
         if argv and argv[0] in SERVED and (resident := connect(_data_dir())):
@@ -44,9 +45,12 @@ def main() -> int:
         from tokenless_cli.main import run_here
 
         return run_here(argv, call_id, *taken)
-    except BrokenPipeError:  # as in `| head`; without the redirection Python complains again at exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries to flush it again at exit
+        if isinstance(error, BrokenPipeError):  # as in `| head`
+            return 141
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 130
 

@@ -1,12 +1,15 @@
 """Whatever is wrong with the content or the stores, the original comes back and the cause is named."""
 
 import json
+import shlex
 import sqlite3
+import subprocess
+import sys
 import time
 
 import pytest
 
-from support.cli import tokenless, tokenless_process
+from support.cli import EXECUTABLE, tokenless, tokenless_process
 from support.samples import INTEGERS, PYTEST_FAILURE, key_in, post_tool, post_tool_request, summary
 from tokenless import runtime
 from tokenless.compress import engine
@@ -172,3 +175,14 @@ def test_work_past_the_time_limit_stops(monkeypatch):
     time.sleep(0.1)
     assert (result["disposition"], result["output"]) == ("timeout", PYTEST_FAILURE * 50)
     assert len(laps) <= stopped_at + 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="writes to /dev/full")
+@pytest.mark.parametrize(
+    ("line", "status", "error"),
+    [("stats summary > /dev/full", 1, "Error: [Errno 28] No space left on device\n"), ("run -- true <&-", 0, "")],
+    ids=["stdout is full", "stdin is closed"],
+)
+def test_an_unusable_stream_gives_no_traceback(line, status, error):
+    done = subprocess.run(f"{shlex.quote(EXECUTABLE)} {line}", shell=True, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (status, error)
