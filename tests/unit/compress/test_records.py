@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from support.record_views import comparable, decode
 from tokenless.compress import engine, jsontext
 from tokenless.compress.kinds import json_document, json_lines
+from tokenless.compress.records import notation
 from tokenless.compress.view import Output
 
 
@@ -163,6 +164,12 @@ def test_texts_are_cut_only_if_that_saves_much():
     assert "chars omitted" in view(json.dumps(options(40), indent=2))
 
 
+def test_nothing_is_left_out_for_a_small_saving():
+    files = [{"path": f"m{at}.py", "etag": f"{at * 7919**9:040x}", "size": at, "mode": 644} for at in range(1, 5)]
+    assert "[1 field omitted: etag]" in view({"files": files})
+    assert "omitted" not in view({"files": files, "readme": sentences("this", 300)})
+
+
 def test_a_list_of_links_keeps_its_links_and_loses_its_pictures():
     links = [
         {
@@ -215,6 +222,11 @@ def test_no_row_leaves_the_reader_to_count_along_it(items, row):
     assert comparable(decode(text)) == comparable(jsontext.loads(json.dumps(items)))
 
 
+def test_fields_keep_their_parents_in_any_order():
+    pairs = [(("a", "b", "x"), "1"), (("a", "c"), "2"), (("a", "b", "y"), "3"), (("a",), "null")]
+    assert notation.fields(pairs) == "a{b.x=1 c=2 b.y=3} a=null"
+
+
 def test_no_field_follows_a_table():
     assert view({"team": {"users": users(9), "size": 9}}).startswith("team{size=9 users=[9 rows\n")
 
@@ -237,6 +249,7 @@ def test_nan_is_a_number_and_its_spelling_a_string():
 def test_an_array_to_a_line_is_a_table():
     rows = [[at, "eu-west", "up"] for at in range(40)]
     assert shown(lines(rows)) == view(rows)
+    assert not json_lines.recognises(Output("[10:00:01] started [main]\n" * 40))
 
 
 def test_every_name_is_kept_before_any_detail():

@@ -16,8 +16,9 @@ _TEXT = "(text)"
 def recognises(output: Output) -> bool:
     """Text that is mostly objects, each starting at the margin, or else an array to a line."""
     head = output.text[:200_000]
-    if re.match(r'(?:\[[-\d"{\[tfn].*\]\n){3}', head):
-        return True
+    if arrays := re.match(r"(?:\[.*\]\n){3}", head):
+        with suppress(ValueError):  # a log's lines may be in brackets too
+            return bool(_records(arrays[0]))
     if not re.search(r"\}[ \t\r]*+\n++\{", head):
         return False
     lines = head.split("\n", 100)[:100]

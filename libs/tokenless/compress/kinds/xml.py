@@ -50,7 +50,7 @@ def draft(output: Output) -> Draft | None:
         document = {root.tag: _data(root)}
     except (ExpatError, UnicodeError):
         return None
-    writer = Writer(document)
+    writer = Writer(document, ordered=True)
     view = fit(output, writer, lambda: writer.document(document))
     return view._replace(text=f"{view.text}{omitted(comments, 'comment')}\n", lossless=False) if comments else view
 

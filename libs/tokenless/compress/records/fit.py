@@ -13,6 +13,8 @@ _LITTLE = 250
 _LEAST_ROW_CHARS = 12
 _ROW_CHARS = 110
 _TEXT_CHARS = 3000
+_WORTH_OMITTING = 1 / 30
+"""The share of an output that omissions of any sort must save, since one retrieval costs all of it."""
 _WORTH_CUTTING = 1 / 8
 """The share of an output that cutting its texts must save, since any of them may be what was asked for."""
 _ATTEMPTS = 6
@@ -45,12 +47,15 @@ def fit(output: Output, writer: Writer, write: Callable[[], str], *, tabular: bo
     return Draft(text + "\n", tuple(operations), lossless=not left_out, omits_little=left_out < _LITTLE)
 
 
-def _best(output: Output, writer: Writer, attempt: Callable[[Limits], _Attempt], tabular: bool) -> _Attempt:
+def _best(output: Output, writer: Writer, attempt: Callable[[Limits | None], _Attempt], tabular: bool) -> _Attempt:
     room = max(output.max_view_chars - 200, 200)
     limits = Limits(_ROW_CHARS, _TEXT_CHARS, room // _LEAST_ROW_CHARS, shared=len(output.text) > 40 * room)
     view = attempt(limits)
     if len(view.text) > room:
         return _squeezed(view, limits, room, writer, attempt)
+    little = min(room - len(view.text), _WORTH_OMITTING * len(output.text))
+    if 0 < view.left_out <= little and len((whole := attempt(None)).text) <= len(view.text) + little:
+        return whole
     # Whoever asked for a flat table chose its columns, so they stay whole while there is room.
     spare = min(room - len(view.text), room if tabular else _WORTH_CUTTING * len(output.text))
     if 0 < prose.chars_cut(view.text) <= spare:

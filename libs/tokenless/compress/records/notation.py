@@ -4,7 +4,7 @@ Spaces separate everything, because a space joins the next word's token and a co
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby
 from json.encoder import encode_basestring
@@ -66,23 +66,16 @@ def dotted(path: Path) -> str:
     return "".join([step if step[0] == "[" else "." + step for step in path]).removeprefix(".")
 
 
-def fields(pairs: Iterable[tuple[Path, str]], depth: int = 0) -> str:
+def fields(pairs: Iterable[tuple[Path, str]]) -> str:
     """`a=1 b{c=2 d.e=3}`: neighbours share their parent's name. A field with no text is only named."""
-    parts = []
-    for step, group in groupby(pairs, lambda pair: pair[0][depth]):
-        members = list(group)
-        if len(members[0][0]) == depth + 1:
-            value = members.pop(0)[1]
-            parts.append(f"{step}={value}" if value else step)
-        if members:
-            inner = fields(members, depth + 1)
-            if members[0][0][depth + 1] != members[-1][0][depth + 1] or _forks(members, depth + 1):
-                parts.append(f"{step}{{{inner}}}")
-            else:
-                parts.append(step + inner if inner[0] == "[" else f"{step}.{inner}")
-    return " ".join(parts)
+    return " ".join(_parts(pairs, 0))
 
 
-def _forks(members: list[tuple[Path, str]], depth: int) -> bool:
-    """Whether a field is listed beside its own subfields, which makes two parts of one step."""
-    return len(members) > 1 and len(members[0][0]) == depth + 1
+def _parts(pairs: Iterable[tuple[Path, str]], depth: int) -> Iterator[str]:
+    for (step, is_last), group in groupby(pairs, lambda pair: (pair[0][depth], len(pair[0]) == depth + 1)):
+        if is_last:
+            yield from (f"{step}={value}" if value else step for _, value in group)
+        elif len(inner := list(_parts(group, depth + 1))) > 1:
+            yield f"{step}{{{' '.join(inner)}}}"
+        else:
+            yield step + inner[0] if inner[0][0] == "[" else f"{step}.{inner[0]}"

@@ -54,9 +54,12 @@ class _Note(str):
 
 
 class Writer:
-    """Spells one document. With no `limits` it loses nothing; with them, about `left_out` characters."""
+    """Spells one document. With no `limits` it loses nothing; with them, about `left_out` characters.
 
-    def __init__(self, document: Any, *, typed: bool = True, stream: bool = False) -> None:
+    `ordered` keeps the members of a lone object in their order, which has meaning in XML.
+    """
+
+    def __init__(self, document: Any, *, typed: bool = True, stream: bool = False, ordered: bool = False) -> None:
         self.limits: Limits | None = None
         self.left_out = 0
         self.dropped_rows = False
@@ -66,6 +69,7 @@ class Writer:
         self._string = notation.string if typed else notation.text
         self._typed = typed
         self._stream = stream
+        self._ordered = ordered
         # Each entry holds its array, so that the array's id is not reused.
         self._samples: dict[tuple[int, bool], tuple[object, rows.Sample | None]] = {}
 
@@ -156,7 +160,7 @@ class Writer:
         named = [(notation.key(name), self.value(value, peers)) for name, value in members.items() if name not in links]
         if RepeatedKey not in map(type, members):  # else order matters, and a name does not say which is meant
             named = _said_once(named, members)
-            if inline:  # a field after a table would be far from the line that it belongs to
+            if inline and not self._ordered:  # a field after a table would be far from the line that it belongs to
                 named.sort(key=lambda pair: "\n" in pair[1])
         yield from starmap(self._member, named)
 
