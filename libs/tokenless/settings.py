@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokenless.compress.view import DEFAULT_MAX_VIEW_CHARS
-from tokenless.errors import StoreError
+from tokenless.errors import InvalidInputError, StoreError
 from tokenless.suite import settings as suite_settings
 
 Warn = Callable[[str], None]
@@ -70,7 +70,7 @@ def load(
     data_dir: str | os.PathLike[str] | None = None,
     stash_db: str | None = None,
 ) -> Settings:
-    """Resolve the settings. A bad value is reported through `warn` and never stops the caller."""
+    """Resolve the settings. A bad variable or file is reported through `warn`, and never stops the caller."""
     source = _Source(env, warn)
     folder = source.data_dir(data_dir)
     # An explicit data directory is a world of its own, which the process's variables must not lead out of.
@@ -171,7 +171,10 @@ class _Source:
         folder = self._expand(explicit or self.path("DATA_DIR") or self.config_file.parent)
         if folder.is_absolute() and ".." not in folder.parts and len(folder.parts) > 1:
             return folder
-        self._warn(f"the data directory {str(folder)!r} must be absolute, without '..', and not '/'; nothing is stored")
+        problem = f"the data directory {str(folder)!r} must be absolute, without '..', and not '/'"
+        if explicit:
+            raise InvalidInputError(problem)
+        self._warn(f"{problem}; nothing is stored")
         return None
 
     def database(self, chosen: str | None, default: Path) -> Path:

@@ -85,3 +85,9 @@ def test_every_public_name_resolves():
 def test_importing_the_package_loads_nothing_else():
     code = "import sys, tokenless; print([name for name in sys.modules if name.startswith('tokenless.')])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize("face", [t.TokenlessRuntime, t.TokenlessStats])
+def test_a_bad_data_dir_is_an_error_of_ours_that_names_it(face):
+    with pytest.raises(t.InvalidInputError, match="'relative' must be absolute"):
+        face("relative")

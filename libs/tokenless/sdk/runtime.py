@@ -70,8 +70,6 @@ class TokenlessRuntime:
         html_extraction_enabled: bool | None = None,
     ) -> None:
         found = settings.load(_log.warning, data_dir=data_dir)
-        if data_dir is not None and found.data_dir is None:
-            raise ValueError(f"data_dir must be absolute, without '..', and not '/': {os.fspath(data_dir)!r}")
         kinds = {
             "search": search_path_sharing_enabled,
             "diff": diff_compression_enabled,

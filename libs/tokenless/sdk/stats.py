@@ -29,8 +29,6 @@ class TokenlessStats:
     def __init__(self, data_dir: str | os.PathLike[str] | None = None) -> None:
         found = settings.load(_warn, data_dir=data_dir)
         self._settings = source.local(found) if data_dir else found
-        if data_dir and self._settings.data_dir is None:
-            raise InvalidInputError("data_dir must be an absolute path, without '..', and not '/'")
 
     @property
     def status(self) -> StatsStatus:
