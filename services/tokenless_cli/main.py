@@ -17,6 +17,7 @@ COMMANDS = {
     "run": "run a command, and print the best view of its output",
     "retrieve": "print a stashed original, or a part of it",
     "stats": "report the savings, and control their recording",
+    "efficiency": "export what whole tasks cost",
     "install": "set up an agent host",
     "uninstall": "take our entries out of an agent host's settings",
     "doctor": "test each link between an agent host and its records",

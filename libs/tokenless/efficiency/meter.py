@@ -7,6 +7,7 @@ exchange.end(cut=False)                                                # always,
 """
 
 import math
+import re
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -75,10 +76,14 @@ class Meter:
             request.conversation(headers, who.task_id),
         )
         if self._jobs.qsize() > _MAX_BACKLOG:  # each waiting job holds a whole request
-            self.submit(lambda tracker: self._lose(tracker, attempt, "measuring has fallen behind"))
-            return Exchange(self, None)
+            return self._skip(attempt, "measuring has fallen behind")
         self.submit(lambda tracker: tracker.begin(attempt, request, conversation, decisions), attempt)
         return Exchange(self, attempt)
+
+    def unreadable(self, task_id: str | None) -> "Exchange":
+        """`begin`, for a model request that could not be parsed. Its task's cost becomes a lower bound."""
+        attempt = Attempt(self.envelope(task_id, None, {}), Billed(""))
+        return self._skip(attempt, "a model request could not be read")
 
     def evidence(
         self, request: Request, headers: Mapping[str, str], *, upstream: str = "", task_id: str | None = None
@@ -87,7 +92,7 @@ class Meter:
         conversation = request.conversation(headers, safe_id(task_id or headers.get(TASK_HEADER, "")))
         price = self._prices.quote(Billed(request.model, upstream), datetime.now(UTC))
         writes = price.cache_write_rates
-        write = writes.get("1h") if b'"ttl":"1h"' in request.body else writes.get(DEFAULT_TTL)
+        write = writes.get("1h") if re.search(rb'"ttl":\s*"1h"', request.body) else writes.get(DEFAULT_TTL)
         hit, miss, write_rate, output = (
             float(rate) if rate else None
             for rate in (price.input_cache_hit, price.input_cache_miss, write, price.output)
@@ -166,9 +171,10 @@ class Meter:
             if attempt:
                 self._run(tracker, lambda tracker: tracker.lose(attempt), None)
 
-    def _lose(self, tracker: Tracker, attempt: Attempt, cause: str) -> None:
-        self._drop(cause)
-        tracker.lose(attempt)
+    def _skip(self, attempt: Attempt, cause: str) -> "Exchange":
+        self.submit(lambda _: self._drop(cause))
+        self.submit(lambda tracker: tracker.lose(attempt))
+        return Exchange(self, None)
 
     def _write(self, event: Event) -> bool:
         try:

@@ -1,7 +1,7 @@
 """Quotes, from the user's catalog or else from the data that genai-prices ships. Nothing is fetched."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from genai_prices.types import ModelInfo, TieredPrices
 from tokenless.efficiency import catalog
 from tokenless.efficiency.catalog import Entry
 from tokenless.efficiency.cost import DEFAULT_TTL, UNIT
+from tokenless.efficiency.times import utc_text
 from tokenless.v1.efficiency_pb2 import Price
 
 _SHORTEST_TTLS = ("5m", "30m")  # Anthropic's and OpenAI's: what a plain cache write buys
@@ -40,7 +41,7 @@ class Prices:
         entry, confidence = self._own.get(billed.model.lower()), "confirmed"
         if entry is None:
             model, confidence = _listed(billed.model, billed.upstream)
-            entry = model and _entry(model, at, dict(billed.variant))
+            entry = _entry(model, at, dict(billed.variant)) if model else None
         elif billed.variant:
             entry = None  # the user's rates are the standard ones
         if entry is None:
@@ -68,11 +69,6 @@ def context_window(model: str, upstream: str) -> int | None:
     """The tokens that a model takes in, if it is listed."""
     listed, _ = _listed(model, upstream)
     return listed.context_window if listed else None
-
-
-def utc_text(moment: datetime) -> str:
-    """RFC 3339 in UTC, with milliseconds."""
-    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 @lru_cache(256)  # the library's own caches grow with every name that a client sends

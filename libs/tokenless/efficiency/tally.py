@@ -3,13 +3,11 @@
 import os
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
-import msgspec
 from blake3 import blake3
 
 from tokenless.context.decisions import Decision
@@ -17,6 +15,7 @@ from tokenless.context.request import Request
 from tokenless.efficiency import cost
 from tokenless.efficiency.cost import Cost
 from tokenless.efficiency.prices import Billed, Prices
+from tokenless.efficiency.times import milliseconds
 from tokenless.events.envelope import new_event, safe_id
 from tokenless.masking import scrub
 from tokenless.v1 import efficiency_pb2 as facts
@@ -24,9 +23,6 @@ from tokenless.v1.events_pb2 import Event
 
 Write = Callable[[Event], bool]
 """Records an event, and says whether it could."""
-
-UNSEEN = object()
-"""Stands for tool arguments that were not shown to us."""
 
 _MAX_NAME_CHARS = 1000
 _FAILURE_CLASSES = {"context_window": "context", "filtered": "filtered"}
@@ -79,12 +75,15 @@ class Tally:
             self._main, self._largest = Billed(billed.model, billed.upstream), call.sizes.total_bucket_bytes
         self._retries.retries += call.retries.retries
         self._retries.rate_limited += call.retries.rate_limited
-        self._last_finish = call.finish_reason
+        if call.request_seq == self._turns:
+            self._last_finish = call.finish_reason
         self._emit(Event(model_requested=call))
 
-    def tool(self, call: facts.ToolCalled, arguments: object, tool_use_id: str | None) -> None:
-        """Number and record a tool call, and compare it with the one before."""
-        previous, self._last_call = self._last_call, self._digest(call.tool_name, arguments)
+    def tool(self, call: facts.ToolCalled, name: str, arguments: bytes, tool_use_id: str | None) -> None:
+        """Number and record a tool call, and compare it with the one before. `arguments` is sorted JSON, or empty."""
+        name = _name(name)
+        digest = arguments and blake3(name.encode() + b"\0" + arguments, key=self._seed).digest(8)
+        previous, self._last_call = self._last_call, digest
         self._tool_calls += 1
         self._errors = self._errors + 1 if call.outcome == "error" else 0
         self._same_calls = self._same_calls + 1 if self._last_call == previous else 1
@@ -96,8 +95,7 @@ class Tally:
             returned_error=call.outcome == "error",
             consecutive_returned_error_count=self._errors,
         )
-        call.MergeFrom(facts.ToolCalled(tool_seq=self._tool_calls, repetition=repetition))
-        call.tool_name = _name(call.tool_name)
+        call.MergeFrom(facts.ToolCalled(tool_seq=self._tool_calls, tool_name=name, repetition=repetition))
         self._emit(Event(tool_called=call, tool_use_id=tool_use_id and safe_id(tool_use_id)))
 
     def compacted(self, messages: int, estimated_tokens: int) -> None:
@@ -143,21 +141,11 @@ class Tally:
         price = self._prices.quote(billed._replace(model=model), self._quoted_at)
         return facts.Route(route_id=f"{host}/{model}" if host else model, model_id=model, price=price)
 
-    def _digest(self, name: str, arguments: object) -> bytes:
-        with suppress(TypeError, ValueError, RecursionError):  # `UNSEEN` is no JSON either
-            return blake3(msgspec.json.encode([name, arguments], order="sorted"), key=self._seed).digest(8)
-        return b""
-
     def _emit(self, event: Event) -> None:
         event.MergeFrom(self._who)
         event.MergeFrom(new_event(self._who.agent_id, None, None))
         event.task_part = self._part
         self._dropped += not self._write(event)
-
-
-def milliseconds(start: float, end: float) -> int:
-    """The time between two readings of a clock."""
-    return max(round((end - start) * 1000), 0)
 
 
 def _name(text: str) -> str:

@@ -6,12 +6,15 @@ from collections import OrderedDict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import msgspec
+
 from tokenless.context.decisions import Decision
 from tokenless.context.request import Request, digest
 from tokenless.efficiency import cost
 from tokenless.efficiency.prices import Billed, Prices
 from tokenless.efficiency.replies import Reply
-from tokenless.efficiency.tally import UNSEEN, Tally, Write, milliseconds
+from tokenless.efficiency.tally import Tally, Write
+from tokenless.efficiency.times import milliseconds
 from tokenless.v1.efficiency_pb2 import ModelRequested, ToolCalled
 from tokenless.v1.events_pb2 import Event
 
@@ -106,12 +109,12 @@ class Tracker:
             if (name or is_new) and not task.reports_tools:
                 made = request.calls.get(result.call_id)
                 call = ToolCalled(
-                    tool_name=made.name if made else name,
                     outcome="error" if result.failed else "returned_unclassified",
                     elapsed_ms=None if since is None else milliseconds(since, attempt.began),
                     elapsed_is_upper_bound=since is not None,
                 )
-                task.tally.tool(call, made.arguments if made else UNSEEN, result.call_id)
+                arguments = msgspec.json.encode(made.arguments, order="sorted") if made else b""
+                task.tally.tool(call, made.name if made else name, arguments, result.call_id)
         self._unlink(task, place)
         if earlier := task.failed.pop(place, None):
             attempt.call, attempt.began = earlier.call, earlier.began

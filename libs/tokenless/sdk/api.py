@@ -2,6 +2,7 @@
 
 from tokenless.compress.markers import RecoveryMethod
 from tokenless.compress.view import AppliedOperation, ContentType
+from tokenless.efficiency.cost import Cost
 from tokenless.errors import InvalidInputError, NotStashedError, StatsNotFoundError, StoreError, TokenlessError
 from tokenless.protocol.types import (
     Attribution,
@@ -25,6 +26,7 @@ from tokenless.protocol.types import (
     ToolResultStatus,
 )
 from tokenless.sdk.lifecycle import TokenlessConfig, TokenlessSdk
+from tokenless.sdk.measuring import MeasuredTask
 from tokenless.sdk.runtime import CompressionResult, TokenlessRuntime
 from tokenless.sdk.stats import TokenlessStats
 from tokenless.sdk.stats_types import (
@@ -62,8 +64,10 @@ __all__ = [
     "CompressionResult",
     "ContentOrigin",
     "ContentType",
+    "Cost",
     "Disposition",
     "InvalidInputError",
+    "MeasuredTask",
     "NotStashedError",
     "OutputOptimization",
     "PostToolCapabilities",

@@ -2,14 +2,16 @@
 
 import logging
 import os
+import threading
 from collections.abc import Iterable
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from tokenless import direct, masking, settings
 from tokenless.compress import tokens
 from tokenless.compress.json_shrink import Limits
 from tokenless.compress.markers import RecoveryMethod
 from tokenless.compress.select import Selection
+from tokenless.events.envelope import safe_id
 from tokenless.protocol import operations
 from tokenless.protocol.types import (
     Attribution,
@@ -24,8 +26,12 @@ from tokenless.protocol.types import (
     RetrieveResponse,
 )
 from tokenless.runtime import Outcome, Runtime
+from tokenless.sdk.measuring import MeasuredTask
 from tokenless.settings import Switch
 from tokenless.tools.toolbox import Toolbox
+
+if TYPE_CHECKING:
+    from tokenless.efficiency.meter import Meter
 
 _log = logging.getLogger("tokenless")
 _AGENT = "python"
@@ -85,6 +91,8 @@ class TokenlessRuntime:
             ),
         )
         self._runtime = Runtime(chosen, _log.warning, "sdk")
+        self._meter: Meter | None = None
+        self._making_meter = threading.Lock()
 
     @property
     def data_dir(self) -> str | None:
@@ -196,8 +204,28 @@ class TokenlessRuntime:
             known=masking.credentials(os.environ.items()),
         )
 
+    def measure(
+        self,
+        model: str,
+        *,
+        upstream: str = "",
+        task_id: str | None = None,
+        agent_id: str = _AGENT,
+        session_id: str | None = None,
+    ) -> MeasuredTask:
+        """Measure one attempt at a task, in a `with` block. `upstream` is the provider's URL, for its prices."""
+        from tokenless.efficiency.meter import Meter  # the price data is slow to import
+
+        with self._making_meter:
+            self._meter = self._meter or Meter(self._runtime.settings, _log.warning)
+        who = {"task_id": task_id, "session_id": session_id}
+        return MeasuredTask(self._meter, model, upstream=upstream, agent_id=safe_id(agent_id), **who)
+
     def close(self) -> None:
         """Release the stores."""
+        if self._meter:
+            self._meter.close()
+            self._meter = None
         self._runtime.close()
 
     def __enter__(self) -> Self:
