@@ -133,7 +133,8 @@ def share_folder(lines: list[str], where: str = r"(?m)^") -> list[str]:
     if "…/" in text or len(text) > MAX_CHARS_COMPARED:
         return lines
     counts: Counter[str] = Counter()  # of all but each path's last folder, which tells like-named files apart
-    for path, count in Counter(re.findall(where + _FOLDER, text)).items():
+    nested = "\n".join([line for line in lines if line.count("/") > 1])
+    for path, count in Counter(re.findall(where + _FOLDER, nested)).items():
         counts.update({path[: slash.end()]: count for slash in re.finditer("/(?!$)", path)})
     savings = {
         folder: (count - 2) * (forms.cost(folder) - 2)

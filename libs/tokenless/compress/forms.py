@@ -56,7 +56,7 @@ def find(lines: list[str], is_whole: Callable[[str], bool]) -> Iterator[tuple[in
     at = 0
     while at < len(lines):
         following = at + 1
-        for height in _heights(lines, sizes, at):
+        for height in _heights(lines, sizes, at) if sizes[at] > 0 else ():
             form, end = _grow(lines, sizes, range(at, at + height), is_whole)
             if folded := _fold(form, [lines[n : n + height] for n in range(at, end, height)]):
                 yield at + height, end, folded
@@ -75,7 +75,7 @@ def _size(line: str) -> int:
 def _heights(lines: list[str], sizes: list[int], at: int) -> Iterator[int]:
     """The numbers of lines that a record starting at `at` may have."""
     size = sizes[at]
-    for height, other in enumerate(sizes[at + 1 : at + 1 + _LONGEST_BLOCK] if size > 0 else (), 1):
+    for height, other in enumerate(sizes[at + 1 : at + 1 + _LONGEST_BLOCK], 1):
         if other != size or sizes[at : at + height * _MIN_RECORDS] != (block := sizes[at : at + height]) * _MIN_RECORDS:
             continue
         # A block that began in mid-record would pair each value with its neighbour's name.
@@ -108,8 +108,10 @@ def _grow(lines: list[str], sizes: list[int], first: range, is_whole: Callable[[
                 break
             form = looser
         end += height
-    has_details = end < len(lines) and lines[end].strip() and _indent(lines[end]) > _indent(lines[start])
-    return form, end - height * bool(has_details and lines[end - 1])
+    # Indented details, and a note in brackets, are about the record above them, which therefore stays as it is.
+    following = lines[end] if end < len(lines) and lines[end - 1] else ""
+    is_annotated = following.startswith("[") or (following.strip() and _indent(following) > _indent(lines[start]))
+    return form, end - height * bool(is_annotated)
 
 
 def _words(line: str) -> list[_Word]:
@@ -171,7 +173,9 @@ def _fold(form: _Record, records: list[list[str]]) -> list[str]:
         "\n".join((words[0].gap or "") + " ".join(line.split()) if words else "" for words, line in pairs)
         for pairs in (zip(form, record, strict=True) for record in records[1:])
     ]
-    text, rows = _fill(template, texts)
+    indent = form[0][0].gap or ""
+    text, rows = _fill(template.removeprefix(indent), [text.removeprefix(indent) for text in texts])
+    text = indent + text
     if text.lstrip() == "{1}":
         return texts if _saving(form) * len(rows) > _NOTE_TOKENS else []
     if len(rows[0]) > _MAX_SLOTS or _saving(form) * len(rows) < 2 * _NOTE_TOKENS + cost(text):
@@ -187,7 +191,6 @@ def _fill(template: str, texts: list[str]) -> tuple[str, list[tuple[str, ...]]]:
     """The form with numbered slots, and the values that make each of `texts` of it. Equal slots share a number."""
     pieces = template.split(_VARIES)
     fixed = [piece if _is_fixed(piece) else "" for piece in pieces]
-    fixed[0] = pieces[0] if pieces[0].isspace() else fixed[0]
     # Each variable part runs to the end of its word, less the fixed ending, so a match never has to backtrack far.
     parts = [f"){re.escape(piece)}(" if kept else re.escape(piece) for piece, kept in zip(pieces, fixed, strict=True)]
     pattern = re.compile("(" + r"\S*".join(parts) + ")")

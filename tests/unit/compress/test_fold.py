@@ -112,6 +112,11 @@ def test_text_that_looks_like_a_note_is_not_folded(lines, note):
     assert fold_lines([*lines, note]) == [*lines, note]
 
 
+def test_indentation_by_tabs_is_not_taken_for_a_value():
+    lines = [f"\ta {n} was copied to the second volume of the shop" for n in range(12)]
+    assert unfold(fold_lines(lines)) == lines != fold_lines(lines)
+
+
 def test_a_quoted_name_keeps_both_its_quotes():
     lines = [f"a.py:{n}: unused name 'x{n}' (found with a confidence of 60%)" for n in range(12)]
     assert "'x5'" in fold_lines(lines)[6]

@@ -15,6 +15,7 @@ _KEPT_AT_EACH_END = 3
 _MIN_SAVING = 0.1
 """Below this share, the tool's own lines are worth more than the tokens."""
 _RESERVED_CHARS = 200
+_MANY_LINES = 1_000
 _AUTHORED = r'\s*+(?:/[*/]|(?:#++|--|"|;++|%++|\.\.|dnl)\s|<!--|["]{3})'
 """A text that opens with a comment or a heading is someone's file, though no other sign showed it."""
 _NUMBERS_AND_BARS = b"0123456789#=>.*- "
@@ -33,7 +34,7 @@ def draft(output: Output) -> Draft:
         return exact
     kept = list(_without_noise(output.text, lines)) if output.may_omit else lines
     text, lossless = "\n".join(fold.fold_marked(kept)), kept == lines
-    is_flood = output.may_omit and len(text) > fold.MAX_CHARS_COMPARED
+    is_flood = output.may_omit and len(text) > fold.MAX_CHARS_COMPARED and len(lines) > _MANY_LINES
     if len(text) > len(output.text) * (1 - _MIN_SAVING) and not is_flood:
         return exact
     if output.may_omit and len(text) > output.max_view_chars - _RESERVED_CHARS:
