@@ -1,6 +1,5 @@
 """The `mcpServers` file that agent hosts share: which servers to reach, and which of their tools to offer."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
@@ -10,9 +9,10 @@ from typing import Any, Literal, Self
 from mcp import types
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from tokenless.encoding import as_text
 from tokenless.errors import InvalidInputError
+from tokenless.hosts.setup import jsonc
 
-_COMMENT_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+")|//[^\n]*|/\*.*?\*/|,(?=\s*+[\]}])', re.DOTALL)
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 _OURSELVES = re.compile(r"(?:^|[\s/])tokenless mcp(?:\s|$)")
 
@@ -56,11 +56,7 @@ class ServerConfig(BaseModel):
 def load(file: Path, env: Mapping[str, str]) -> dict[str, ServerConfig]:
     """The servers in `file`, by name, less any that is disabled or is `tokenless mcp` itself."""
     try:
-        data = file.read_bytes()
-        text = data.decode(json.detect_encoding(data))
-        for _ in range(2):  # a comment may stand between a last comma and its bracket
-            text = _COMMENT_OR_LAST_COMMA.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
-        return dict(_servers(json.loads(text), env))
+        return dict(_servers(jsonc.loads(as_text(file.read_bytes())), env))
     except OSError as error:
         raise InvalidInputError(f"cannot read {file}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
