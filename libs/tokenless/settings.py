@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tokenless import dotfile
 from tokenless.compress.view import DEFAULT_MAX_VIEW_CHARS
 from tokenless.errors import InvalidInputError, StoreError
 from tokenless.suite import settings as suite_settings
@@ -103,13 +104,9 @@ def load(
 def save(config_file: Path, key: str, value: bool) -> None:
     """Set one key of the settings file and keep the others. A file that cannot be read is left as it is."""
     config = {name: kept for name, kept in _read(config_file).items() if name.lower() != key} | {key: value}
-    target = config_file.resolve()  # a link into a dotfiles folder stays a link
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
     try:
-        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft.touch(mode=0o600)
-        draft.write_text(json.dumps(config, indent=2) + "\n")
-        draft.replace(target)
+        dotfile.write(config_file, json.dumps(config, indent=2) + "\n")
+        config_file.chmod(0o600)
     except OSError as error:
         raise StoreError(f"cannot write {config_file}: {error.strerror}") from error
 

@@ -194,3 +194,12 @@ def test_the_sdk_names_what_is_missing_wrong_or_broken(tmp_path):
         TokenlessStats("relative")
     (tmp_path / "stats.db").write_bytes(b"not a database" * 100)
     assert "not a database" in stats.status.error
+
+
+def test_a_read_only_settings_file_is_left_as_it_is(home):
+    tokenless("stats", "enable")
+    file = home / ".tokenless" / "config.json"
+    file.chmod(0o400)
+    done = tokenless("stats", "disable")
+    assert (done.status, done.err) == (1, f"Error: cannot write {file}: it is read-only\n")
+    assert json.loads(file.read_text()) == {"stats_enabled": True}

@@ -1,13 +1,12 @@
 """Reads and writes a host's file. One that cannot be understood is reported, and never written."""
 
 import json
-import os
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from difflib import unified_diff
 from pathlib import Path
 
+from tokenless import dotfile
 from tokenless.errors import TokenlessError
 from tokenless.hosts.results import home
 from tokenless.hosts.setup.targets import Target
@@ -74,21 +73,8 @@ def _change(file: Path, before: str | None, after: str | None) -> str:
 
 
 def _write(file: Path, text: str) -> None:
-    file = file.resolve()  # a link into a dotfiles folder stays a link
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     old = file.read_bytes().decode() if file.exists() else ""
-    if file.exists() and not file.stat().st_mode & 0o200:
-        raise PermissionError("it is read-only")
-    text = _BOM * old.startswith(_BOM) + (text.replace("\n", "\r\n") if _is_crlf(old) else text)
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
-    try:
-        draft.touch(mode=0o600)
-        draft.write_bytes(text.encode())
-        if file.exists():
-            shutil.copymode(file, draft)
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
+    dotfile.write(file, _BOM * old.startswith(_BOM) + (text.replace("\n", "\r\n") if _is_crlf(old) else text))
 
 
 def _is_crlf(text: str) -> bool:
