@@ -143,3 +143,8 @@ def test_a_saving_and_its_retrieval_in_an_agents_shell_are_booked_to_the_same_se
     tokenless("filter", "--session-id", "s2", stdin=RUFF_REPORT, env=shell)
     report = json.loads(tokenless("stats", "summary", "--json", "--agent", "claude-code", "--session", "s1").out)
     assert (report["total"]["records"], report["attribution"]["retrieve_hits"]) == (1, 1)
+
+
+@pytest.mark.parametrize("name", ["uvx tokenless-suite", "python -m tokenless_cli"])
+def test_what_is_retrieved_under_another_name_of_the_command_is_not_cut_again(name):
+    assert post_tool(PYTEST_FAILURE, command=f"{name} retrieve {'0' * 24}")["output"] == PYTEST_FAILURE

@@ -37,6 +37,8 @@ RETRIEVE_TOOL = "tokenless_retrieve"
 POST_TOOL_OPERATION = "compress-response"
 RUN_OPERATION = "rewrite-command"
 
+_OWN_COMMAND = r"\btokenless(?:-suite|_cli)?['\"]?\s+(?:retrieve|filter|run)\b"
+
 
 def answer(runtime: Runtime, data: bytes) -> bytes:
     """Answer one JSON envelope with another."""
@@ -196,7 +198,7 @@ def _was_booked_before(request: PostToolRequest, content: str | bytes) -> bool:
     return (
         request.result_kind == ResultKind.RETRIEVE
         or request.tool_name.endswith((RETRIEVE_TOOL, "read_observation", "mcp_discover"))
-        or bool(request.command and re.search(r"\btokenless['\"]?\s+(?:retrieve|filter|run)\b", request.command))
+        or bool(re.search(_OWN_COMMAND, request.command or ""))
         or request.output_optimization == OutputOptimization.RTK
         or engine.is_view(ending if isinstance(ending, str) else ending.decode(errors="ignore"))
     )
