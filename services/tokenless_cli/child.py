@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import BinaryIO, NoReturn
 
 from tokenless.runtime import MAX_INPUT_BYTES
+from tokenless_cli.console import Console
 
 _FORWARDED = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
 _POLL_SECONDS = 0.05
@@ -48,12 +49,17 @@ class Held:
 
 
 class Child:
-    """A running command. Streams that share a destination stay one stream, in their order."""
+    """A running command. If our `streams` are given, its output is held; two that share a destination stay one."""
 
-    def __init__(self, argv: Sequence[str], env: Mapping[str, str], stdout: BinaryIO, stderr: BinaryIO) -> None:
-        merged = os.path.sameopenfile(stdout.fileno(), stderr.fileno())
-        out = Held(stdout) if _is_shown(stdout, merged) else None
-        err = out if merged else Held(stderr) if _is_shown(stderr, merged) else None
+    def __init__(
+        self, argv: Sequence[str], env: Mapping[str, str], streams: tuple[BinaryIO, BinaryIO] | None = None
+    ) -> None:
+        out, err, merged = None, None, False
+        if streams:
+            stdout, stderr = streams
+            merged = os.path.sameopenfile(stdout.fileno(), stderr.fileno())
+            out = Held(stdout) if _is_shown(stdout, merged) else None
+            err = out if merged else Held(stderr) if _is_shown(stderr, merged) else None
         self.held = [each for each in ([out] if merged else [out, err]) if each]
         self._open = list(self.held)
         self._signals: list[int] = []
@@ -96,6 +102,12 @@ class Child:
                 self._process.send_signal(number)
             for each in self.held:  # SIGKILL may be next
                 each.release()
+
+
+def not_started(program: str, error: OSError, console: Console) -> int:
+    """Say why a command did not start, and return the status that a shell would."""
+    console.warn(f"cannot run {program!r}: {error.strerror}")
+    return 127 if isinstance(error, FileNotFoundError) else 126
 
 
 def die_of(number: int) -> NoReturn:

@@ -24,6 +24,7 @@ COMMANDS = {
     "hook": "answer one event of an agent host",
     "mcp": "serve the retrieve tool over MCP, and compress other MCP servers",
     "gateway": "relay model requests, compressing tool results and measuring tasks",
+    "wrap": "run an agent behind a gateway as one task, and print its cost",
     "compress": "answer one Protocol v2 request",
     "compress-response": "shrink a JSON response, keeping it JSON",
     "compress-schema": "shrink tool schemas, keeping them valid",

@@ -1,15 +1,10 @@
 """What a worker process does with a request: all of the decoding, compressing, stashing and journalling."""
 
-import multiprocessing
-import os
 import re
-import threading
 from collections.abc import Mapping
 from logging import getLogger
 from typing import NamedTuple
 
-from tokenless.compress import engine, tokens
-from tokenless.compress.view import Output
 from tokenless.errors import InvalidInputError, StoreError, TokenlessError
 from tokenless.events.envelope import trace_ids
 from tokenless.protocol import operations, proto, wire
@@ -20,7 +15,7 @@ from tokenless.stats.ledger import Ledger
 from tokenless.suite import failures
 from tokenless.v1.calls_pb2 import CompressRequest
 from tokenless.v1.events_pb2 import Event
-from tokenless_service import logs
+from tokenless_service import logs, workers
 
 log = getLogger("tokenless")
 
@@ -110,11 +105,10 @@ _worker: Worker
 def start(settings: Settings) -> None:
     """Make this process a worker."""
     global _worker
-    os.setpgid(0, 0)  # Ctrl-C goes to the whole group, and the parent needs its workers to drain
-    threading.Thread(target=_follow_parent, daemon=True).start()
+    workers.detach()
     logs.configure("compressor")
     _worker = Worker(settings)
-    tokens.count(engine.classify(Output("The vocabulary and the kinds load on first use.")))
+    workers.warm()
 
 
 def serve(job: Job) -> Done:
@@ -125,9 +119,3 @@ def serve(job: Job) -> Done:
 def _from_json(body: bytes) -> tuple[wire.Request, CompressRequest]:
     require_size(len(body))
     return wire.decode_request(body), CompressRequest()
-
-
-def _follow_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)  # it was killed, and nobody is left to send or read anything

@@ -13,7 +13,7 @@ from tokenless.errors import InvalidInputError
 from tokenless.hosts import claude_code
 from tokenless.hosts.results import home
 from tokenless.hosts.setup import jsonc, targets
-from tokenless_gateway.routes import NAMED_PREFIX
+from tokenless_gateway.routes import NAMED_PREFIX, Upstream
 
 ANTHROPIC = "https://api.anthropic.com"
 OPENAI = "https://api.openai.com/v1"
@@ -31,6 +31,15 @@ class Launch(NamedTuple):
     """The base URLs that the agent would have used, by the names under which it will now ask for them."""
     shell_retrieval: bool = False
     """Whether the agent's shell can run `tokenless retrieve`."""
+
+    def routed(self, given: Mapping[str, Upstream]) -> dict[str, Upstream]:
+        """The upstreams, with the user's in place of the agent's own. One with no name stands for them all."""
+        if "codex" in self.upstreams and "codex" in given:
+            return dict(given)
+        if not (root := given.get("")):
+            return {name: given.get(name) or Upstream.at(url) for name, url in self.upstreams.items()}
+        with_v1 = root._replace(base=f"{root.base.removesuffix('/v1')}/v1")  # which OpenAI's clients do not add
+        return {name: given.get(name) or (root if name == "anthropic" else with_v1) for name in self.upstreams}
 
 
 def prepare(argv: Sequence[str], env: Mapping[str, str], base: str, scratch: Path) -> Launch:
@@ -100,7 +109,7 @@ def _codex(program: list[str], arguments: list[str], env: dict[str, str], base: 
     if "--oss" in arguments or not (provider == "openai" or setting(*path[:-1])):
         raise InvalidInputError("Codex's provider must be openai or one of its model_providers to be wrapped")
     upstreams = {"codex": str(own)} if (own := setting(*path)) else {"codex": OPENAI, "chatgpt": CHATGPT}
-    flags = ["-c", f'{".".join(path)}="{base}codex"', "-c", "features.enable_request_compression=false"]
+    flags = ["-c", f'{".".join(path)}="{base}codex"']
     return Launch(program + _with(arguments, ("-c", "--config"), flags), env, upstreams)
 
 

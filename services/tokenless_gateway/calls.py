@@ -1,16 +1,32 @@
-"""What the gateway does with a model call, apart from carrying it."""
+"""What becomes of a model request, apart from being carried: it is read, rewritten and measured."""
 
 import asyncio
+import gzip
+import io
+import logging
+import re
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+import zstandard
+
 from tokenless.context import dialects
-from tokenless.context.decisions import Options
-from tokenless.protocol.types import Attribution
-from tokenless.rewriting.rewriter import Rewriter
-from tokenless.runtime import Runtime
-from tokenless.settings import Settings, Warn
+from tokenless.context.decisions import CACHE_AWARE, EXTRACTIVE, Options
+from tokenless.context.request import Dialect, Request
+from tokenless.efficiency.meter import TASK_HEADER, Exchange, Meter
+from tokenless.rewriting.rewriter import PinsUnreadableError, Rewritten
+from tokenless.settings import Settings
+from tokenless_gateway.lanes import Job, Lanes
 from tokenless_gateway.routes import Route
+
+MAX_REQUEST_BYTES = 64 * 2**20
+
+_THREADS = 64
+_COUNTING = ("/count_tokens", "/input_tokens")
+_SIDE_CALL = re.compile(rf"(?:{'|'.join(_COUNTING)}|/compact)$")
+
+log = logging.getLogger("tokenless")
 
 
 class Plan(NamedTuple):
@@ -20,35 +36,73 @@ class Plan(NamedTuple):
     measure: bool = False
 
 
-class Call:
-    """One request on its way."""
+class Call(NamedTuple):
+    """The body to send, and who is to be told of the reply. A `rewritten` one has no content encoding."""
 
-    def __init__(self, body: bytes = b"") -> None:
-        self.body = body
+    body: bytes
+    rewritten: bool = False
+    exchange: Exchange | None = None
 
-    def answered(self, status: int, headers: Mapping[str, str]) -> None: ...
-    def passed(self, chunk: bytes) -> None: ...
-    def completed(self) -> None: ...
-    def end(self) -> None: ...
+
+def dialect_of(route: Route) -> Dialect | None:
+    """The dialect of a POST, if it carries a conversation."""
+    return dialects.dialect_of(_SIDE_CALL.sub("", route.url.raw_path))
 
 
 class Calls:
-    """Rewrites model calls."""
+    """One gateway's rewriter and meter. With `postgres_url`, its pins are where replicas share them."""
 
-    def __init__(self, settings: Settings, plan: Plan, warn: Warn) -> None:
-        self._runtime = Runtime(settings, warn, "gateway")
-        self._rewriter = Rewriter(self._runtime, plan.options, warn)
+    def __init__(self, settings: Settings, plan: Plan, postgres_url: str | None = None) -> None:
+        self._needs_evidence = bool(plan.options.experiments & {EXTRACTIVE, CACHE_AWARE})
+        wanted = plan.measure or self._needs_evidence
+        self.meter = Meter(settings, log.warning, recording=plan.measure) if wanted else None
+        self._lanes = Lanes(settings, plan.options, postgres_url)
+        self._threads = ThreadPoolExecutor(_THREADS, "tokenless-call")
+        self._threads.submit(self._lanes.warm)
 
-    def reads(self, path: str) -> bool:
-        return dialects.dialect_of(path) is not None
-
-    async def begin(self, route: Route, headers: Mapping[str, str], body: bytes) -> Call:
-        dialect = dialects.dialect_of(route.url.path)
-        if not (dialect and (request := dialects.parse(dialect, body))):
-            return Call(body)
-        who = Attribution("gateway", request.session(headers))
-        return Call((await asyncio.to_thread(self._rewriter.rewrite, request, headers, who)).body)
+    async def begin(self, dialect: Dialect, route: Route, headers: Mapping[str, str], body: bytes) -> Call:
+        """The call to make for a request. It raises only `PinsUnreadableError`."""
+        headers = {name.lower(): value for name, value in headers.items()}
+        task = route.task_id or headers.get(TASK_HEADER, "")
+        job = Job(headers, task, counting=route.url.raw_path.endswith(_COUNTING))
+        upstream = str(route.url.with_query(None))
+        call, sent = await asyncio.wrap_future(self._threads.submit(self._prepare, dialect, body, job, upstream))
+        if self.meter is None or job.counting:
+            return call
+        if sent is None:
+            return call._replace(exchange=self.meter.unreadable(task))
+        exchange = self.meter.begin(sent.request, headers, upstream=upstream, task_id=task, decisions=sent.decisions)
+        return call._replace(exchange=exchange)
 
     def close(self) -> None:
-        self._rewriter.close()
-        self._runtime.close()
+        """Finish the open tasks, and release the stores."""
+        self._threads.shutdown()
+        self._lanes.close()
+        if self.meter:
+            self.meter.close()
+
+    def _prepare(self, dialect: Dialect, body: bytes, job: Job, upstream: str) -> tuple[Call, Rewritten | None]:
+        """The boundary around our own work on a request."""
+        request = None
+        try:
+            if not (request := _read(dialect, body, job.headers.get("content-encoding", "").lower())):
+                return Call(body), None
+            if self.meter and self._needs_evidence:
+                evidence = self.meter.evidence(request, job.headers, upstream=upstream, task_id=job.task)
+                job = job._replace(evidence=evidence)
+            plain = request.body
+            sent = self._lanes.rewrite(request, job)
+            return Call(body) if sent.body == plain else Call(sent.body, rewritten=True), sent
+        except PinsUnreadableError:
+            raise
+        except Exception as error:  # noqa: BLE001 - its message may quote the request
+            log.warning("passing a request through: preparing it failed with %s", type(error).__name__)
+            return Call(body), Rewritten(body, request) if request else None
+
+
+def _read(dialect: Dialect, body: bytes, encoding: str) -> Request | None:
+    """Codex packs its requests. One that unpacks to more than the limit is cut, and so does not parse."""
+    if encoding in ("gzip", "zstd"):
+        with (gzip.open if encoding == "gzip" else zstandard.open)(io.BytesIO(body), "rb") as stream:
+            body = stream.read(MAX_REQUEST_BYTES)
+    return dialects.parse(dialect, body)

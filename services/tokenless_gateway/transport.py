@@ -1,22 +1,26 @@
 """Moves bytes between a client and its upstream, as they arrive."""
 
+import asyncio
 import logging
 import socket
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterable, AsyncIterator, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import asynccontextmanager, contextmanager
 
 import aiohttp
 from aiohttp import web
 from multidict import CIMultiDict
 
-from tokenless.errors import StoreError, TokenlessError
+from tokenless.efficiency.meter import Exchange
+from tokenless.errors import TokenlessError
+from tokenless.rewriting.rewriter import PinsUnreadableError
 from tokenless_gateway import routes
-from tokenless_gateway.calls import Call, Calls
+from tokenless_gateway.calls import MAX_REQUEST_BYTES, Calls, dialect_of
 
-MAX_REQUEST_BYTES = 64 * 2**20
 CONNECT_SECONDS = 30
 DRAIN_SECONDS = 15
 
+_PART_BYTES = 2**20
 _OWN_HEADERS = "x-tokenless-"
 _HOP_HEADERS = {
     *("connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"),
@@ -54,7 +58,7 @@ async def serving(
         auto_decompress=False,
     ) as session:
         app = web.Application(client_max_size=MAX_REQUEST_BYTES)
-        app.router.add_route("*", "/{path:.*}", _Relay(session, upstreams, calls).handle)
+        app.router.add_route("*", "/{path:(?s:.*)}", _Relay(session, upstreams, calls).handle)
         runner = web.AppRunner(
             app, handler_cancellation=True, auto_decompress=False, access_log=None, shutdown_timeout=drain / 2
         )  # aiohttp waits its timeout twice
@@ -64,6 +68,24 @@ async def serving(
             yield
         finally:
             await runner.cleanup()
+
+
+@contextmanager
+def in_background(listener: socket.socket, upstreams: Mapping[str, routes.Upstream], calls: Calls) -> Iterator[None]:
+    """Relay from another thread during the block. Afterwards nobody is left to wait for a reply."""
+    stop: Future[None] = Future()
+
+    async def serve() -> None:
+        async with serving(listener, upstreams, calls, drain=0.2):
+            await asyncio.wrap_future(stop)
+
+    with ThreadPoolExecutor(1) as thread:
+        served = thread.submit(asyncio.run, serve())
+        try:
+            yield
+        finally:
+            stop.set_result(None)
+            served.result()
 
 
 class _Relay:
@@ -79,31 +101,32 @@ class _Relay:
         headers = _end_to_end(request.headers)
         if "upgrade" in request.headers.get("connection", "").lower() and "sec-websocket-key" in headers:
             return _refusal(426, "WebSockets are not relayed; use HTTP")  # on which Codex does just that
-        if request.method != "POST" or not self._calls.reads(route.url.path):
-            return await self._forward(
-                request, route, headers, request.content if request.body_exists else None, Call()
-            )
+        if request.method != "POST" or not (dialect := dialect_of(route)):
+            return await self._forward(request, route, headers, request.content if request.body_exists else None)
         try:
-            call = await self._calls.begin(route, request.headers, await _whole_body(request))
+            call = await self._calls.begin(dialect, route, request.headers, await _whole_body(request))
         except web.HTTPRequestEntityTooLarge:
             return _refusal(413, f"the request is over the limit of {MAX_REQUEST_BYTES >> 20} MiB")
-        except StoreError as error:
-            log.warning("a request was refused: %s", error)
-            return _refusal(503, f"cannot tell what this conversation sent before: {error}", retry=True)
-        headers["accept-encoding"] = "identity"  # usage is read from the reply as it passes
+        except PinsUnreadableError as error:
+            log.warning("a request is to be retried: %s", error)
+            return _refusal(503, "what this conversation sent before cannot be read; its log says why", retry=True)
+        if call.rewritten:
+            headers.popall("content-encoding", None)
         headers["content-length"] = str(len(call.body))
         try:
-            return await self._forward(request, route, headers, call.body, call)
+            # As a stream, a large body is written in parts, between which other requests are served.
+            return await self._forward(request, route, headers, _parts(call.body), call.exchange)
         finally:
-            call.end()
+            if call.exchange:
+                call.exchange.end(cut=True)  # does nothing after a proper end
 
     async def _forward(
         self,
         request: web.Request,
         route: routes.Route,
         headers: CIMultiDict[str],
-        body: bytes | aiohttp.StreamReader | None,
-        call: Call,
+        body: AsyncIterable[bytes] | None,
+        exchange: Exchange | None = None,
     ) -> web.StreamResponse:
         try:
             reply = await self._session.request(
@@ -115,18 +138,26 @@ class _Relay:
             log.warning("%s", cause)
             return _refusal(502, cause, retry=True)
         async with reply:
-            call.answered(reply.status, reply.headers)
             response = web.StreamResponse(status=reply.status, reason=reply.reason, headers=_end_to_end(reply.headers))
+            if exchange:
+                exchange.respond(reply.status, reply.headers)
             try:
                 await response.prepare(request)
                 async for chunk in reply.content.iter_any():
+                    if exchange:
+                        exchange.feed(chunk)
                     await response.write(chunk)
-                    call.passed(chunk)
-                call.completed()
+                if exchange:
+                    exchange.end()
             except (aiohttp.ClientError, ConnectionError):
                 if request.transport:  # a proper ending would pass the cut reply off as whole
                     request.transport.close()
             return response
+
+
+async def _parts(body: bytes) -> AsyncIterator[bytes]:
+    for start in range(0, len(body), _PART_BYTES):
+        yield body[start : start + _PART_BYTES]
 
 
 async def _whole_body(request: web.Request) -> bytes:

@@ -33,7 +33,7 @@ async def _serve(args: argparse.Namespace, console: Console) -> None:
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    with closing(Calls(settings.load(console.warn, console.env), plan, console.warn)) as calls:
+    with closing(Calls(settings.load(transport.log.warning, console.env), plan)) as calls:
         listener = transport.listen(args.bind, args.port)
         async with transport.serving(listener, upstreams, calls):
             console.write(f"{transport.url_of(listener)}\n")

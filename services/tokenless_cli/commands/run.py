@@ -6,10 +6,8 @@ import shlex
 from tokenless.errors import InvalidInputError
 from tokenless.protocol.operations import RUN_OPERATION
 from tokenless_cli import common
-from tokenless_cli.child import Child, die_of
+from tokenless_cli.child import Child, die_of, not_started
 from tokenless_cli.console import Console
-
-_NOT_EXECUTABLE, _NOT_FOUND = 126, 127  # as in a shell
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,10 +20,9 @@ def run(args: argparse.Namespace, console: Console) -> int:
     if not argv:
         raise InvalidInputError("no command to run; use `tokenless run -- COMMAND`")
     try:
-        child = Child(argv, console.env, console.stdout, console.stderr)
+        child = Child(argv, console.env, (console.stdout, console.stderr))
     except OSError as error:
-        console.warn(f"cannot run {argv[0]!r}: {error.strerror}")
-        return _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_EXECUTABLE
+        return not_started(argv[0], error, console)
     status = child.wait()
     for held in child.held:
         try:
