@@ -1,7 +1,7 @@
 """Tasks as the lines of `efficiency-v1.jsonl`.
 
-Version 1 prices a task's summed usage at one set of three rates. Where that would not give the true cost, `usage` gets a
-sixth key, which makes a version 1 reader report the amount as unknown.
+Version 1 prices a task's summed usage at one set of three rates. Where that would not give the true cost, `usage` gets
+a sixth key, which makes a version 1 reader report the amount as unknown.
 """
 
 from collections import Counter

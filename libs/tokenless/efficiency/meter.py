@@ -202,7 +202,7 @@ class Exchange:
 
     def respond(self, status: int, headers: Mapping[str, str]) -> None:
         """The reply has begun. An error's body is never read."""
-        if attempt := self._attempt:
+        if (attempt := self._attempt) and attempt.status is None:
             attempt.encoding = headers.get("content-encoding", "")
             attempt.status = status
             if not 200 <= status < 300:

@@ -27,7 +27,7 @@ _UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, RecursionErro
 _UNDECODABLE = (zlib.error, brotli.error, zstandard.ZstdError)
 # Nearly every event is a piece of text, and is not worth parsing.
 _OF_INTEREST = re.compile(
-    rb'"(?:(?:usage|error)"\s*:\s*\{|finish_reason"\s*:\s*"|tool_use"|tool_calls"|call_id"|response")'
+    rb'"(?:usage"\s*:\s*\{|error"|finish_reason"\s*:\s*"|tool_use"|tool_calls"|call_id"|response")'
 )
 _FINISH_REASONS = {
     **dict.fromkeys(("end_turn", "stop_sequence", "stop", "completed"), "stop"),

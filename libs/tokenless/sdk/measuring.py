@@ -1,4 +1,4 @@
-"""Measuring for a harness that calls its model itself. It records what the gateway would, and knows its tools better."""
+"""Measuring for a harness that calls its model itself. It records what the gateway would, and knows the tools."""
 
 import time
 from collections.abc import Callable, Iterator, Mapping
