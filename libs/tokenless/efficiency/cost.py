@@ -76,6 +76,8 @@ def of_usage(usage: Usage, price: Price) -> Cost:
         gaps.add("unknown_usage_bucket")
     if price.status != "captured" or price.unit != UNIT or not price.currency:
         return Cost(gaps=frozenset({*gaps, "price_unavailable"}))
+    if not price.HasField("peak"):  # an imported one, which may have meant a multiplier
+        return Cost(gaps=frozenset({*gaps, "unsupported_peak_quote"}))
     if price.unknown_bucket:
         gaps.add("unknown_price_bucket")
     lines = [(usage.completion_tokens, price.output)]

@@ -108,7 +108,7 @@ def _price(price: Price) -> Json:
     if price.status != "captured":
         return {"status": "unavailable", "evaluator_action": "Add the model to your price catalog, and measure again."}
     fields = _fields(price)
-    del fields["cache_write_rates"]
+    del fields["cache_write_rates"], fields["invalid_peak"]
     if not price.unknown_bucket:
         del fields["unknown_bucket"]
     return fields | {

@@ -154,7 +154,7 @@ class Route(_message.Message):
     def __init__(self, route_id: _Optional[str] = ..., model_id: _Optional[str] = ..., price: _Optional[_Union[Price, _Mapping]] = ...) -> None: ...
 
 class Price(_message.Message):
-    __slots__ = ("status", "quote_at_utc", "unit", "currency", "input_cache_hit", "input_cache_miss", "output", "confidence", "peak", "limitation", "cache_write_rates", "unknown_bucket")
+    __slots__ = ("status", "quote_at_utc", "unit", "currency", "input_cache_hit", "input_cache_miss", "output", "confidence", "peak", "limitation", "cache_write_rates", "unknown_bucket", "invalid_peak")
     class CacheWriteRatesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -174,6 +174,7 @@ class Price(_message.Message):
     LIMITATION_FIELD_NUMBER: _ClassVar[int]
     CACHE_WRITE_RATES_FIELD_NUMBER: _ClassVar[int]
     UNKNOWN_BUCKET_FIELD_NUMBER: _ClassVar[int]
+    INVALID_PEAK_FIELD_NUMBER: _ClassVar[int]
     status: str
     quote_at_utc: str
     unit: str
@@ -186,7 +187,8 @@ class Price(_message.Message):
     limitation: str
     cache_write_rates: _containers.ScalarMap[str, str]
     unknown_bucket: bool
-    def __init__(self, status: _Optional[str] = ..., quote_at_utc: _Optional[str] = ..., unit: _Optional[str] = ..., currency: _Optional[str] = ..., input_cache_hit: _Optional[str] = ..., input_cache_miss: _Optional[str] = ..., output: _Optional[str] = ..., confidence: _Optional[str] = ..., peak: _Optional[bool] = ..., limitation: _Optional[str] = ..., cache_write_rates: _Optional[_Mapping[str, str]] = ..., unknown_bucket: _Optional[bool] = ...) -> None: ...
+    invalid_peak: str
+    def __init__(self, status: _Optional[str] = ..., quote_at_utc: _Optional[str] = ..., unit: _Optional[str] = ..., currency: _Optional[str] = ..., input_cache_hit: _Optional[str] = ..., input_cache_miss: _Optional[str] = ..., output: _Optional[str] = ..., confidence: _Optional[str] = ..., peak: _Optional[bool] = ..., limitation: _Optional[str] = ..., cache_write_rates: _Optional[_Mapping[str, str]] = ..., unknown_bucket: _Optional[bool] = ..., invalid_peak: _Optional[str] = ...) -> None: ...
 
 class Usage(_message.Message):
     __slots__ = ("usage_object_reported", "evidence", "prompt_tokens", "completion_tokens", "cached_tokens", "cache_write_tokens", "unknown_bucket")

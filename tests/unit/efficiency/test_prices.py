@@ -59,6 +59,12 @@ def test_a_service_tier_has_its_own_rates_or_none():
     assert str(priced("gpt-5", usage(1000), variant=(("service_tier", "scale"),))) == "unknown (price unavailable)"
 
 
+def test_an_imported_quote_whose_peak_is_no_boolean_prices_nothing():
+    price = Prices().quote(Billed("gpt-5"), NOW)
+    price.ClearField("peak")
+    assert cost.of_usage(usage(1000), price) == Cost.unknown("unsupported_peak_quote")
+
+
 def test_what_has_no_rate_is_never_free():
     assert str(priced("no-such-model", usage(1000))) == "unknown (price unavailable)"
     assert str(priced("gpt-5", usage(1000), upstream="https://api.anthropic.com")) == "unknown (price unavailable)"
