@@ -49,6 +49,8 @@ class Call(NamedTuple):
     """The same call in Protocol v2, if a remote compressor may serve it."""
     shown: str | None = None
     """What the host would show in place of a text that is too long for it. Savings are counted against this."""
+    claim: Callable[[str | None], bool] | None = None
+    """Told of the view, if any, once its original is stashed. Unless it agrees, nothing is booked or replaced."""
 
 
 class Outcome(NamedTuple):
@@ -133,10 +135,20 @@ class Runtime:
             outcome = self._keep(outcome, fact.before.key, data)
         if call.failed and outcome.view is None:
             outcome = outcome._replace(disposition=Disposition.TOOL_ERROR)
+        if call.claim and not call.claim(outcome.emitted):
+            return Outcome(Disposition.PASSTHROUGH, outcome.content_type)
         self._describe(fact, call, outcome)
         if not self._record(event) and outcome.emitted is not None:
             return Outcome(Disposition.PASSTHROUGH, outcome.content_type)
         return outcome
+
+    def stash(self, originals: list[bytes]) -> None:
+        """Keep `originals` retrievable for a full lifetime from now, or raise `StoreError`."""
+        self._stash.put({markers.stash_key(data): data for data in originals})
+
+    def has_shortened(self, who: Attribution) -> bool:
+        """Whether this machine's statistics hold a view of the result of this tool use."""
+        return self._ledger.has_view(safe_id(who.session_id or ""), safe_id(who.tool_use_id or ""))
 
     def retrieve(self, hash_or_marker: str, who: Attribution, selection: "Selection | None" = None) -> bytes:
         """A stashed original, or the selected part of it. What is handed back is charged against the savings."""

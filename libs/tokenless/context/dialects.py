@@ -5,6 +5,8 @@ from typing import Any
 
 from tokenless.context.request import Call, Dialect, Json, Message, Request, Result, Text, Tool, decode, utf8_size
 
+IMAGE_PARTS = ("image", "image_url", "input_image")
+
 _ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 _TEXT_PARTS = ("text", "input_text", "output_text")
 
@@ -38,6 +40,15 @@ def read(dialect: Dialect, body: bytes, document: Json) -> Request:
 def history_field(dialect: Dialect) -> str:
     """The field of the document that holds the messages."""
     return "input" if dialect == Dialect.RESPONSES else "messages"
+
+
+def is_json(text: str) -> bool:
+    """Whether `text` parses."""
+    try:
+        decode(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _message(source: Json) -> Message:
@@ -92,7 +103,7 @@ def _texts(holder: Json, name: str, message: Message) -> list[Text]:
         elif kind in ("thinking", "redacted_thinking"):
             message.reasoning_bytes += _size(part.get("thinking") or part.get("data"))
             message.signed = True
-        elif kind in ("image", "image_url", "input_image"):
+        elif kind in IMAGE_PARTS:
             message.images.append(_inline_size(part))
         elif "stdout" in part:  # one command of a `shell_call_output`
             texts += [Text(part, stream) for stream in ("stdout", "stderr") if isinstance(part.get(stream), str)]

@@ -136,6 +136,13 @@ class Request:
         """Whether the answer is to be streamed."""
         return self.document.get("stream") is True
 
+    @property
+    def is_signed(self) -> bool:
+        """Whether a thinking signature binds the history, or the answer may bring one that does."""
+        thinking = self.document.get("thinking")
+        asked = self.dialect == Dialect.MESSAGES and isinstance(thinking, dict) and thinking.get("type") != "disabled"
+        return asked or any(message.signed for message in self.messages)
+
     @cached_property
     def calls(self) -> dict[str, Call]:
         """The tool calls by id. Where a provider reuses an id, the last."""

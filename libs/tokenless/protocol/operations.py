@@ -131,13 +131,17 @@ def view_result(
     shown: str | None = None,
     operation: str = POST_TOOL_OPERATION,
     accept: Callable[[str], bool] | None = None,
+    refine: Callable[[Choice], Choice] | None = None,
+    claim: Callable[[str | None], bool] | None = None,
 ) -> Outcome:
     """`post_tool` on `content`, which a command line has as bytes.
 
-    A view has to beat `shown` and pass `accept`, where those are given.
+    A view has to beat `shown` and pass `accept`, where those are given. `refine` may find a better one, and
+    `claim` is `Call.claim`.
     """
     if _was_booked_before(request, content):
         return Outcome(Disposition.PASSTHROUGH)
+    beyond_the_protocol = shown or accept or refine or claim or operation != POST_TOOL_OPERATION
     call = Call(
         operation,
         content,
@@ -146,12 +150,15 @@ def view_result(
         tool_name=request.tool_name,
         content_origin=request.content_origin,
         failed=request.status == ToolResultStatus.ERROR,
-        request=None if shown or accept or operation != POST_TOOL_OPERATION else request,  # not in the protocol
+        request=None if beyond_the_protocol else request,
         shown=shown,
+        claim=claim,
     )
 
     def choose(text: str, instruction: str) -> Choice:
         choice = _choose(runtime, request, text, instruction)
+        if refine:
+            choice = refine(choice)
         if operation == RUN_OPERATION and call.failed and shown and instruction and not (choice.view or choice.exact):
             room = request.capabilities.max_view_chars or len(shown)
             choice = choice._replace(view=engine.clipped_view(Output(text, max_view_chars=room), instruction))

@@ -3,7 +3,7 @@
 import os
 import threading
 
-from tokenless.errors import StoreBusyError
+from tokenless.errors import StoreBusyError, StoreError
 from tokenless.settings import Settings, Warn
 from tokenless.stats import sls
 from tokenless.stats.sqlite import SqliteStore
@@ -43,6 +43,17 @@ class Ledger:
                 sls.append(self._sls_path, line)
             except OSError as error:
                 self._warn(f"no SLS line was written to {self._sls_path}: {error.strerror or error}")
+
+    def has_view(self, session_id: str, tool_use_id: str) -> bool:
+        """Whether a view was applied in this tool use, as far as the statistics can tell."""
+        if self._store is None:
+            return False
+        query = "SELECT 1 FROM calls WHERE session_id = ? AND tool_use_id = ? AND disposition = 'applied'"
+        try:
+            with self._store.reading() as sql:
+                return bool(sql.run(query, (session_id, tool_use_id)))
+        except StoreError:
+            return False
 
     def close(self) -> None:
         """Release the database."""

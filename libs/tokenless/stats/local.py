@@ -1,7 +1,7 @@
 """The statistics of this machine, with the texts behind them. The command and the SDK both read through here."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -66,10 +66,11 @@ class LocalStats:
         return self._store.backlog()
 
     def clear(self) -> int:
-        """Erase the statistics and every stored text, and return how many events were kept to be relayed.
+        """Erase the statistics and every stored text but the pins, and return how many events were kept to be relayed.
 
         A failure of one store does not spare the other.
         """
+        from tokenless.rewriting.pins import Pins, SqliteTables
         from tokenless.tools import observations
 
         if self._data_dir:
@@ -78,6 +79,9 @@ class LocalStats:
             return self._store.clear()
         finally:
             self._stash.clear()
+            if self._data_dir:
+                with closing(Pins(SqliteTables(self._data_dir), 0, 0)) as pins, suppress(StoreError):
+                    pins.originals_erased()
 
     def close(self) -> None:
         """Release the files."""

@@ -18,7 +18,9 @@ _AVOIDED = ("seqscan", "bitmapscan", "hashjoin", "mergejoin", "material", "sort"
 _BY_INDEX = "".join(f"SET LOCAL enable_{plan} = off; " for plan in _AVOIDED) + "SET LOCAL jit = off"
 
 
-class _Sql:
+class PostgresSql:
+    """`Sql` on a Postgres connection."""
+
     key_type = "BIGINT"
     bytes_type = "BYTEA"
     text_type = 'TEXT COLLATE "C"'  # ordered by bytes, as in SQLite
@@ -46,7 +48,7 @@ def _numbered(statement: str) -> str:
 
 
 def _m001_journal(connection: Connection) -> None:
-    sql = _Sql(connection)
+    sql = PostgresSql(connection)
     journal.create(sql)
     projection.reset(sql)
     # A call is related to the others after it is inserted. With room on its page, that update touches no index.
@@ -74,14 +76,14 @@ class PostgresStore(Store):
         """See `Store.reading`."""
         with self._database.transaction() as connection:
             connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET LOCAL jit = off")
-            yield _Sql(connection)
+            yield PostgresSql(connection)
 
     @contextmanager
     def writing(self) -> Iterator[Sql]:
         """See `Store.writing`."""
         with self._database.exclusive() as connection:
             connection.execute(_BY_INDEX)
-            yield _Sql(connection)
+            yield PostgresSql(connection)
 
     def park(self, unusable: Iterable[tuple[bytes, str]]) -> int:
         """Set aside bytes that cannot be an event, each once and with the reason. Returns how many are parked."""

@@ -17,7 +17,9 @@ from tokenless.stats.store import BATCH, Store
 from tokenless.v1.events_pb2 import Event
 
 
-class _Sql:
+class SqliteSql:
+    """`Sql` on a SQLite connection."""
+
     key_type = "INTEGER"
     bytes_type = "BLOB"
     text_type = "TEXT"
@@ -36,7 +38,7 @@ class _Sql:
 
 
 def _m001_journal(connection: sqlite3.Connection) -> None:
-    sql = _Sql(connection)
+    sql = SqliteSql(connection)
     journal.create(sql)
     outbox.create(sql)
     projection.reset(sql)
@@ -59,13 +61,13 @@ class SqliteStore(Store):
         """See `Store.reading`."""
         with self._database.connection() as connection, connection:
             connection.execute("BEGIN")
-            yield _Sql(connection)
+            yield SqliteSql(connection)
 
     @contextmanager
     def writing(self) -> Iterator[Sql]:
         """See `Store.writing`."""
         with self._database.transaction() as connection:
-            sql = _Sql(connection)
+            sql = SqliteSql(connection)
             shared_tables.skip_taken_ids(sql)
             if self._relayed:
                 outbox.begin(sql)

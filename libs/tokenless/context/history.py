@@ -1,0 +1,184 @@
+"""Views that point to text which the model already has in the same request.
+
+A run of lines is folded only if an earlier result was sent with those very lines, so no pointer leads to another.
+Its first and last line stay, and between them there is only one thing that it can stand for.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from tokenless.compress import engine
+from tokenless.compress.engine import Choice, View
+from tokenless.compress.view import AppliedOperation, Draft
+from tokenless.context.pins import Entry
+from tokenless.context.request import Call, Dialect, Request, encode
+from tokenless.context.results import Framed, label, shows_file, subject
+
+_MIN_LINES = 8
+_MIN_FOLDED_CHARS = 160
+_MIN_SAVED_SHARE = 0.1
+_MAX_SOURCES = 6
+_MAX_CHARS = 200_000
+_MAX_PLACES = 16
+_LINE_NUMBER = re.compile(r"(?m)^ *\d+(?:→|\t|: ?|\| ?)")
+_FILE_NAME = re.compile(r"[\w-]+\.[A-Za-z]\w*|\b[A-Z]\w*file\b")
+_OPERATIONS = (AppliedOperation.DIFF_REDUCTION,)
+
+
+class Pointing(NamedTuple):
+    """A view, and the keys of the results that it points to."""
+
+    view: View
+    bases: tuple[str, ...]
+
+
+class _Source(NamedTuple):
+    key: str
+    name: str
+    lines: list[str]
+
+
+_Places = dict[str, list[tuple[_Source, int]]]
+
+
+def is_dependable(request: Request) -> bool:
+    """Whether the model is shown all of the request. A provider may be told to drop old results by itself."""
+    if request.dialect == Dialect.RESPONSES and request.document.get("truncation") == "auto":
+        return False
+    return not re.search(rb"clear_tool_uses|compact", encode(request.document.get("context_management")))
+
+
+def point(body: str, call: Call, choice: Choice, earlier: Sequence[Entry], *, overlap: bool) -> Pointing | None:
+    """A view of `body` that leans on `earlier` results, if that beats `choice`.
+
+    A file's text is only ever replaced as a whole, unless `overlap` is on.
+    """
+    if len(body) < engine.MIN_CHARS:
+        return None
+    is_file = shows_file(call)
+    same = _same(body, call, earlier, exact=is_file)
+    if same and (view := engine.weigh(body, Draft(same[0], _OPERATIONS, lossless=True))):
+        return Pointing(view, same[1]) if _beats(view, choice) else None
+    if (is_file and not overlap) or len(body) > _MAX_CHARS or body.count("\n") < _MIN_LINES:
+        return None
+    draft = choice.view.draft if choice.view else Draft(body, (), lossless=True)
+    text, bases = fold(draft.text, list(_sources(call, earlier, is_file=is_file)), numbered=is_file)
+    if not bases:
+        return None
+    view = engine.weigh(body, draft._replace(text=text, operations=(*dict.fromkeys(draft.operations + _OPERATIONS),)))
+    return Pointing(view, bases) if view and _beats(view, choice) else None
+
+
+def fold(text: str, sources: Sequence[tuple[str, str, str]], *, numbered: bool = False) -> tuple[str, tuple[str, ...]]:
+    """`text` with the runs that it shares with `sources` (key, name, text) folded, and the keys that were used.
+
+    In a `numbered` text, a run may have moved to other line numbers.
+    """
+    lines = text.split("\n")
+    bare = _unnumbered(text) if numbered else lines
+    places: _Places = {}
+    for key, name, sent in sources:
+        source = _Source(key, name, _unnumbered(sent) if numbered else sent.split("\n"))
+        for at, line in enumerate(source.lines):
+            places.setdefault(line, []).append((source, at))
+    stop = len(text.rstrip().split("\n"))  # the last line holds a run's totals, or how to retrieve
+    shown, bases, at = [], {}, 0
+    while at < len(lines):
+        shown.append(lines[at])
+        if run := _run(bare, at, stop, places):
+            source, length = run
+            shown += [f"[{length - 2} lines as in {source.name}]", lines[at + length - 1]]
+            bases[source.key] = True
+            at += length - 1
+        at += 1
+    return "\n".join(shown), tuple(bases)
+
+
+def _run(lines: list[str], start: int, stop: int, places: _Places) -> tuple[_Source, int] | None:
+    """The source and length of the longest run from `start` that is worth folding."""
+    found = places.get(lines[start], ())
+    if not lines[start].strip() or len(found) > _MAX_PLACES:
+        return None
+    best, longest = None, 0
+    for source, at in found:
+        length, limit = 1, min(stop - start, len(source.lines) - at)
+        while length < limit and lines[start + length] == source.lines[at + length]:
+            length += 1
+        while not lines[start + length - 1].strip():
+            length -= 1
+        if length > longest:
+            best, longest = source, length
+    run = lines[start : start + longest]
+    if best is None or longest < 4 or sum(map(len, run[1:-1])) < _MIN_FOLDED_CHARS + len(best.name):
+        return None
+    for source, at in found:
+        rival = source.lines[at : at + longest]
+        if source.name == best.name and len(rival) == longest and rival[-1] == run[-1] and rival != run:
+            return None
+    return best, longest
+
+
+def _same(body: str, call: Call, earlier: Sequence[Entry], *, exact: bool) -> tuple[str, tuple[str, ...]] | None:
+    """The pointer to an equal result. That must be the last one of its call, or the name would fit two."""
+    for at in range(len(earlier) - 1, -1, -1):
+        entry = earlier[at]
+        if not entry.call or len(entry.original) < len(body) or body not in entry.original:
+            continue
+        if Framed.of(entry.original).body != body or _is_superseded(entry, entry.call, earlier[at + 1 :]):
+            continue
+        if exact and entry.sent.value != entry.original and not shows_file(entry.call):
+            continue
+        name = "the previous run of this call" if _alike(call, entry.call) else f"the last {label(entry.call)}"
+        return f"[Same output as {name}, above]", (entry.key,)
+    return None
+
+
+def _sources(call: Call, earlier: Sequence[Entry], *, is_file: bool) -> Iterator[tuple[str, str, str]]:
+    """The few results most likely to be repeated: those of the same file, or else of the same program."""
+    topic, count, room = _topic(call, is_file=is_file), 0, _MAX_CHARS
+    name_of_same = "the previous read" if is_file else "the previous run"
+    for entry in reversed(earlier):
+        if not entry.call or not (is_file or entry.call.name == call.name):
+            continue
+        alike, sent = _alike(call, entry.call), entry.sent.value
+        usable = _MIN_FOLDED_CHARS < len(sent) <= room and (alike or topic & _topic(entry.call, is_file=is_file))
+        if usable:
+            yield entry.key, name_of_same if alike else f"the output of {label(entry.call)}", sent
+            count, room = count + 1, room - len(sent)
+        if alike:
+            name_of_same = "an earlier read" if is_file else "an earlier run"
+        if count == _MAX_SOURCES:
+            return
+
+
+def _topic(call: Call, *, is_file: bool) -> set[str]:
+    text = subject(call)
+    if is_file:
+        return set(_FILE_NAME.findall(text[:1_000]))
+    program = text.rpartition("&&")[2].split(maxsplit=1)
+    return {call.name if text.startswith("{") or not program else program[0]}
+
+
+def _is_superseded(entry: Entry, call: Call, later: Sequence[Entry]) -> bool:
+    return any(other.call and other.call is not entry.call and _alike(call, other.call) for other in later)
+
+
+def _alike(one: Call, other: Call) -> bool:
+    return one.name == other.name and subject(one) == subject(other)
+
+
+def _unnumbered(text: str) -> list[str]:
+    """The lines without their numbers, if those count up by one. Any other number is the file's own text."""
+    lines = text.split("\n")
+    marks = [_LINE_NUMBER.match(line) for line in lines]
+    numbers = [int(re.sub(r"\D", "", mark[0])[:9]) for mark in marks if mark]
+    if 2 * len(numbers) < len(lines) or numbers != list(range(numbers[0], numbers[0] + len(numbers))):
+        return lines
+    return [line[mark.end() :] if mark else line for line, mark in zip(lines, marks, strict=True)]
+
+
+def _beats(view: View, choice: Choice) -> bool:
+    """A pointer makes the model look back, which a slight saving does not pay for."""
+    rival = choice.view.after_tokens if choice.view else view.before_tokens
+    return rival is None or view.after_tokens <= rival * (1 - _MIN_SAVED_SHARE)
