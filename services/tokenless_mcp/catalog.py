@@ -32,7 +32,9 @@ class Catalog:
         listed = await asyncio.gather(*(upstream.list_all(kind) for upstream in self.upstreams))
         entries: dict[str, Entry] = {}
         for upstream, items in zip(self.upstreams, listed, strict=True):
-            for item in filter(upstream.config.offers, items) if kind == "tools" else items:
+            if kind == "tools":  # a server that reordered them would void the prompt cache
+                items = sorted(filter(upstream.config.offers, items), key=lambda tool: tool.name)
+            for item in items:
                 key = self._key(kind, upstream, item)
                 if key in entries:
                     self._warn(f"{key!r} of the server {upstream.name!r} is left out: another has that name")
