@@ -90,6 +90,7 @@ services:
       TOKENLESS_NATS_URL: nats://setup:${NATS_SETUP_PASSWORD}@${NATS_ADDRESS:-nats}
       TOKENLESS_POSTGRES_URL: postgresql://${POSTGRES_ADMIN:-postgres}:${POSTGRES_ADMIN_PASSWORD}@${POSTGRES_ADDRESS:-postgres/tokenless}
       POSTGRES_COMPRESSOR_PASSWORD:
+      POSTGRES_GATEWAY_PASSWORD:
       POSTGRES_RECORDER_PASSWORD:
       POSTGRES_REPORT_PASSWORD:
       STREAM_MAX_BYTES:
@@ -144,6 +145,22 @@ services:
       TOKENLESS_POSTGRES_URL: postgresql://tokenless_report:${POSTGRES_REPORT_PASSWORD}@${POSTGRES_ADDRESS:-postgres/tokenless}
       TOKENLESS_REPORT_TOKEN: ${REPORT_TOKEN}
 
+  gateway:
+    <<: *service
+    command: gateway
+    scale: ${GATEWAYS:-1}
+    environment:
+      <<: *environment
+      TOKENLESS_NATS_URL: nats://gateway:${NATS_GATEWAY_PASSWORD}@${NATS_ADDRESS:-nats}
+      TOKENLESS_POSTGRES_URL: postgresql://tokenless_gateway:${POSTGRES_GATEWAY_PASSWORD}@${POSTGRES_ADDRESS:-postgres/tokenless}
+      TOKENLESS_GATEWAY_FLAGS: >-
+        ${GATEWAY_FLAGS:---measure-efficiency --upstream anthropic=https://api.anthropic.com --upstream openai=https://api.openai.com}
+      TOKENLESS_STASH_MAX_MB: ${STASH_MAX_MB:-}
+      TOKENLESS_STASH_TTL_HOURS: ${STASH_TTL_HOURS:-}
+    volumes:
+      - *ca
+      - gateway:/var/lib/tokenless
+
   proxy:
     <<: *service
     entrypoint: [python, proxy.py]
@@ -154,6 +171,8 @@ services:
     ports:
       - ${BIND:-127.0.0.1}:${COMPRESSOR_PORT:-8080}:8000
       - ${BIND:-127.0.0.1}:${REPORT_PORT:-8081}:8001
+      # Not BIND: the gateway asks for no token of ours.
+      - ${GATEWAY_BIND:-127.0.0.1}:${GATEWAY_PORT:-8084}:8002
     volumes: [*tls]
 
 networks:
@@ -161,6 +180,7 @@ networks:
 
 volumes:
   exporter:
+  gateway:
   journals:
   nats:
   postgres:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 
-USERS = ("setup", "compressor", "recorder", "exporter", "report", "reader")
+USERS = ("setup", "compressor", "recorder", "exporter", "report", "gateway", "reader")
 """Everyone but the agent hosts. `reader` is for programs that ask for reports over NATS."""
 
 _STREAM = "TOKENLESS_EVENTS"
@@ -22,6 +22,7 @@ def nats_users(passwords: Mapping[str, str]) -> str:
         "recorder": _consume("recorder"),
         "exporter": _consume("exporter"),
         "report": [_inbox("reader")],
+        "gateway": ["tokenless.v1.events.gateway"],
         "reader": ["tokenless.v1.report.*"],
         **{host: [f"tokenless.v1.events.{host}", f"tokenless.v1.compress.{host}"] for host in hosts},
     }

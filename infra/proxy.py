@@ -9,17 +9,18 @@ import ssl
 from contextlib import closing, suppress
 from functools import partial
 
-SERVICES = {8000: "compressor", 8001: "report"}
-SERVICE_PORT = 8080
+Service = tuple[str, int]
+
+SERVICES = {8000: ("compressor", 8080), 8001: ("report", 8080), 8002: ("gateway", 8084)}
 DRAIN_SECONDS = 25
 
 
-async def connect(service: str) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+async def connect(service: Service) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
     """A connection to any replica that accepts one."""
-    replicas = await asyncio.get_running_loop().getaddrinfo(service, SERVICE_PORT, type=socket.SOCK_STREAM)
+    replicas = await asyncio.get_running_loop().getaddrinfo(*service, type=socket.SOCK_STREAM)
     for *_, address in random.sample(replicas, len(replicas)):
         with suppress(OSError):
-            return await asyncio.wait_for(asyncio.open_connection(str(address[0]), SERVICE_PORT), 1)
+            return await asyncio.wait_for(asyncio.open_connection(str(address[0]), service[1]), 1)
     raise ConnectionError(service)
 
 
@@ -31,7 +32,7 @@ async def copy(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None
             await sink.drain()
 
 
-async def forward(service: str, from_client: asyncio.StreamReader, to_client: asyncio.StreamWriter) -> None:
+async def forward(service: Service, from_client: asyncio.StreamReader, to_client: asyncio.StreamWriter) -> None:
     """Join a client to a replica, or hang up if there is none."""
     with closing(to_client), suppress(OSError):
         from_replica, to_replica = await connect(service)
@@ -46,7 +47,7 @@ async def main() -> None:
         tls.load_cert_chain("/tls/cert.pem", "/tls/key.pem")
     stopping = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopping.set)
-    servers = [await asyncio.start_server(partial(forward, name), port=at, ssl=tls) for at, name in SERVICES.items()]
+    servers = [await asyncio.start_server(partial(forward, to), port=at, ssl=tls) for at, to in SERVICES.items()]
     await stopping.wait()
     for server in servers:
         server.close()

@@ -17,6 +17,7 @@ ENV = Path(".env")
 SECRETS = Path("var/secrets")
 HOSTS = SECRETS / "hosts"
 FIRST_HOST = "local"
+POSTGRES_ROLES = ("ADMIN", "COMPRESSOR", "GATEWAY", "RECORDER", "REPORT")
 SERVICE_GROUP = 10001
 
 
@@ -134,7 +135,7 @@ def _complete_env() -> None:
         "SLS_GROUP": str(os.getegid() or SERVICE_GROUP),
         "REPORT_TOKEN": _secret(),
         **{f"NATS_{user.upper()}_PASSWORD": _secret() for user in access.USERS},
-        **{f"POSTGRES_{role}_PASSWORD": _secret() for role in ("ADMIN", "COMPRESSOR", "RECORDER", "REPORT")},
+        **{f"POSTGRES_{role}_PASSWORD": _secret() for role in POSTGRES_ROLES},
     }
     ENV.touch()
     ENV.chmod(0o600)

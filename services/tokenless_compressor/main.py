@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager, closing, suppress
+from collections.abc import Callable, Mapping
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from nats.aio.msg import Msg
 
 from tokenless.errors import InvalidInputError, StoreError, TokenlessError
 from tokenless.events import replicas
-from tokenless.events.relay import Relay, pause
+from tokenless.events.relay import pause
 from tokenless.settings import Settings, Switch
 from tokenless.stash import postgres
 from tokenless.suite import bus, http
@@ -21,10 +21,10 @@ from tokenless_compressor import app
 from tokenless_compressor.lanes import Lanes
 from tokenless_compressor.worker import Job
 from tokenless_service import calls, web
+from tokenless_service.relaying import relaying
 from tokenless_service.shell import Service, log
 
 _SWEEP_SECONDS = 60
-_LAST_RELAY_SECONDS = 3
 
 
 async def serve(service: Service) -> None:
@@ -40,7 +40,7 @@ async def serve(service: Service) -> None:
         closing(Lanes(_for_workers(service.settings, folder))) as lanes,
     ):
         await asyncio.gather(asyncio.to_thread(tables.migrate), lanes.warm())
-        async with _relaying(service, folder):
+        async with relaying(service, folder):
             on_nats = calls.answering(service, bus.COMPRESS, partial(_answer, lanes, hosts), CompressResponse)
             await service.run(on_nats, _sweep(service, tables), app=app.create(lanes, hosts))
 
@@ -57,27 +57,6 @@ async def _answer(lanes: Lanes, hosts: Callable[[], Mapping[str, str]], message:
     if (digest := headers.get(http.DIGEST_HEADER)) and hosts().get(digest) != host:
         raise TokenlessError("the caller's token is not that of its NATS user")
     return await lanes.serve(Job(host, message.data, is_protobuf=True, trace=app.trace_headers(headers)))
-
-
-@asynccontextmanager
-async def _relaying(service: Service, folder: Path) -> AsyncIterator[None]:
-    """Relay for the whole block and a moment more, so that the events of the last requests go out too."""
-    drained, url = asyncio.Event(), service.suite.nats_url
-
-    async def relay() -> None:
-        async with await bus.connect(url, service.suite.nats_ca, log.warning) as client:
-            with closing(Relay(client, bus.host_of(url), folder / "stats.db", log.warning)) as own:
-                adopted = replicas.adopt(client, bus.host_of(url), folder.parent, log.warning, service.stopping)
-                await asyncio.gather(own.run(drained), adopted)
-
-    task = asyncio.create_task(relay())
-    task.add_done_callback(lambda _: service.stopping.set())
-    try:
-        yield
-    finally:
-        drained.set()
-        with suppress(*bus.FAILURES):  # what is left waits in the journal
-            await asyncio.wait_for(task, _LAST_RELAY_SECONDS)
 
 
 async def _sweep(service: Service, tables: Postgres) -> None:

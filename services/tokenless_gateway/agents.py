@@ -30,7 +30,7 @@ class Launch(NamedTuple):
     upstreams: dict[str, str]
     """The base URLs that the agent would have used, by the names under which it will now ask for them."""
     shell_retrieval: bool = False
-    """Whether the agent's shell can run `tokenless retrieve`."""
+    """Whether the agent's shell can run `tokenless retrieve`. In a sandbox, such as Codex's, the stash is shut."""
 
     def routed(self, given: Mapping[str, Upstream]) -> dict[str, Upstream]:
         """The upstreams, with the user's in place of the agent's own. One with no name stands for them all."""
@@ -79,9 +79,8 @@ def _claude_code(program: list[str], arguments: list[str], env: dict[str, str], 
     given = (
         _parse(text, jsonc.loads, "--settings") if text.lstrip()[:1] == "{" else _read(Path(text), jsonc.loads, True)
     )
-    upstream = env.get("ANTHROPIC_BASE_URL")
-    for layer in (*(_read(file, jsonc.loads) for name, file in files.items() if name in sources), given):
-        upstream = _at(layer, "env", "ANTHROPIC_BASE_URL") or upstream
+    layers = [*(_read(file, jsonc.loads) for name, file in files.items() if name in sources), given]
+    upstream = _setting(layers, "env", "ANTHROPIC_BASE_URL") or env.get("ANTHROPIC_BASE_URL") or ANTHROPIC
 
     pointer = {"ANTHROPIC_BASE_URL": f"{base}anthropic"}
     allowed = [*(_at(given, "permissions", "allow") or ()), targets.ALLOW_RETRIEVAL]
@@ -89,7 +88,7 @@ def _claude_code(program: list[str], arguments: list[str], env: dict[str, str], 
     given["permissions"] = (given.get("permissions") or {}) | {"allow": allowed}
     (file := scratch / "settings.json").write_text(json.dumps(given))
     argv = program + _with(arguments, ("--settings",), ["--settings", str(file)])
-    return Launch(argv, env | pointer, {"anthropic": str(upstream or ANTHROPIC)}, shell_retrieval=True)
+    return Launch(argv, env | pointer, {"anthropic": str(upstream)}, not _setting(layers, "sandbox", "enabled"))
 
 
 def _codex(program: list[str], arguments: list[str], env: dict[str, str], base: str) -> Launch:
@@ -100,15 +99,11 @@ def _codex(program: list[str], arguments: list[str], env: dict[str, str], base: 
     files += [folder / f"{name}.config.toml" for _, name in _values(arguments, "-p", "--profile")]
     layers = [_read(file, tomllib.loads) for file in files]
     layers += [_override(text) for _, text in _values(arguments, "-c", "--config")]
-
-    def setting(*path: str) -> Any:
-        return next(filter(None, (_at(layer, *path) for layer in reversed(layers))), None)
-
-    provider = setting("model_provider") or "openai"
+    provider = _setting(layers, "model_provider") or "openai"
     path = ("openai_base_url",) if provider == "openai" else ("model_providers", provider, "base_url")
-    if "--oss" in arguments or not (provider == "openai" or setting(*path[:-1])):
+    if "--oss" in arguments or not (provider == "openai" or _setting(layers, *path[:-1])):
         raise InvalidInputError("Codex's provider must be openai or one of its model_providers to be wrapped")
-    upstreams = {"codex": str(own)} if (own := setting(*path)) else {"codex": OPENAI, "chatgpt": CHATGPT}
+    upstreams = {"codex": str(own)} if (own := _setting(layers, *path)) else {"codex": OPENAI, "chatgpt": CHATGPT}
     flags = ["-c", f'{".".join(path)}="{base}codex"']
     return Launch(program + _with(arguments, ("-c", "--config"), flags), env, upstreams)
 
@@ -145,6 +140,11 @@ def _with(arguments: list[str], flags: tuple[str, ...], ours: list[str]) -> list
     """`ours` goes straight after the user's last use of `flags`: it must come later, and in the same subcommand."""
     place, _ = max(_values(arguments, *flags), default=(0, ""))
     return [*arguments[:place], *ours, *arguments[place:]]
+
+
+def _setting(layers: list[dict[str, Any]], *path: str) -> Any:
+    """The value in the last layer that has one."""
+    return next((value for layer in reversed(layers) if (value := _at(layer, *path)) is not None), None)
 
 
 def _at(table: Any, *path: str) -> Any:

@@ -12,13 +12,14 @@ from typing import NamedTuple
 import zstandard
 
 from tokenless.context import dialects
-from tokenless.context.decisions import CACHE_AWARE, EXTRACTIVE, Options
+from tokenless.context.decisions import Options
 from tokenless.context.request import Dialect, Request
 from tokenless.efficiency.meter import TASK_HEADER, Exchange, Meter
 from tokenless.rewriting.rewriter import PinsUnreadableError, Rewritten
 from tokenless.settings import Settings
-from tokenless_gateway.lanes import Job, Lanes
+from tokenless_gateway.lanes import ARCHIVING, Job, Lanes
 from tokenless_gateway.routes import Route
+from tokenless_service import workers
 
 MAX_REQUEST_BYTES = 64 * 2**20
 
@@ -53,12 +54,12 @@ class Calls:
     """One gateway's rewriter and meter. With `postgres_url`, its pins are where replicas share them."""
 
     def __init__(self, settings: Settings, plan: Plan, postgres_url: str | None = None) -> None:
-        self._needs_evidence = bool(plan.options.experiments & {EXTRACTIVE, CACHE_AWARE})
+        self._needs_evidence = bool(plan.options.experiments & ARCHIVING)
         wanted = plan.measure or self._needs_evidence
         self.meter = Meter(settings, log.warning, recording=plan.measure) if wanted else None
         self._lanes = Lanes(settings, plan.options, postgres_url)
         self._threads = ThreadPoolExecutor(_THREADS, "tokenless-call")
-        self._threads.submit(self._lanes.warm)
+        self._threads.submit(workers.warm)
 
     async def begin(self, dialect: Dialect, route: Route, headers: Mapping[str, str], body: bytes) -> Call:
         """The call to make for a request. It raises only `PinsUnreadableError`."""

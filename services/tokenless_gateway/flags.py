@@ -7,9 +7,18 @@ from tokenless.errors import InvalidInputError
 from tokenless_gateway import routes
 from tokenless_gateway.calls import Plan
 
+DEFAULT_PORT = 8084
+
+
+def add_port(parser: argparse.ArgumentParser) -> None:
+    """Add `--port`, which `wrap` lacks."""
+    parser.add_argument(
+        "--port", type=int, default=DEFAULT_PORT, metavar="N", help="0 takes a free one (default: %(default)s)"
+    )
+
 
 def add(parser: argparse.ArgumentParser) -> None:
-    """Add them to `parser`."""
+    """Add the others to `parser`."""
     flag = parser.add_argument
     flag(
         "--upstream",

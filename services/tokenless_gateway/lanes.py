@@ -2,6 +2,7 @@
 
 import logging
 import multiprocessing
+import threading
 from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -10,14 +11,15 @@ from functools import partial
 from typing import NamedTuple
 
 from tokenless.context import dialects
-from tokenless.context.decisions import Decision, Evidence, Options
-from tokenless.context.request import Dialect, Request, decode
+from tokenless.context.decisions import CACHE_AWARE, EXTRACTIVE, Evidence, Options
+from tokenless.context.request import Dialect, Request
 from tokenless.protocol.types import Attribution
 from tokenless.rewriting.rewriter import Rewriter, Rewritten
 from tokenless.runtime import Runtime
 from tokenless.settings import Settings, Warn
 from tokenless_service import workers
 
+ARCHIVING = frozenset({EXTRACTIVE, CACHE_AWARE})
 LARGE_RESULTS_CHARS = 250_000
 
 _AGENT_ID = "gateway"
@@ -52,31 +54,29 @@ class _Lane:
 
 
 class Lanes:
-    """Threads may share one. A worker is to this process as a replica is: they agree through the pins."""
-
-    warm = staticmethod(workers.warm)
+    """Threads may share one. A worker only makes a request's pins, which this process then finds in place."""
 
     def __init__(self, settings: Settings, options: Options, postgres_url: str | None) -> None:
-        self._new_lane = partial(_Lane, settings, options, postgres_url)
-        self._here = self._new_lane(log.warning)
+        self._here = _Lane(settings, options, postgres_url, log.warning)
+        # An archive lasts only as long as the process that made it.
+        pinning = options._replace(experiments=options.experiments - ARCHIVING)
+        self._new_lane = partial(_Lane, settings, pinning, postgres_url)
         self._pool: ProcessPoolExecutor | None = None
+        self._lock = threading.Lock()
 
     def rewrite(self, request: Request, job: Job) -> Rewritten:
         """See `Rewriter.rewrite`."""
         new = sum(len(text.value) for result in request.results(request.newest_turn) for text in result.texts)
-        if new <= LARGE_RESULTS_CHARS or job.counting:
-            return self._here.rewrite(request, job)
-        context = multiprocessing.get_context("spawn")
-        pool = self._pool = self._pool or ProcessPoolExecutor(_WORKERS, context, workers.detach)
-        try:
-            body, decisions, warnings = pool.submit(_work, self._new_lane, request.dialect, request.body, job).result()
-        except BrokenProcessPool:
-            self._pool = None
-            log.warning("a worker died, perhaps for lack of memory; the new results go whole")
-            return self._here.rewrite(request, job._replace(counting=True))
-        for warning in warnings:
-            log.warning("%s", warning)
-        return Rewritten(body, dialects.read(request.dialect, body, decode(body)), decisions)
+        if new > LARGE_RESULTS_CHARS and not job.counting:
+            try:
+                for warning in (
+                    self._workers().submit(_pin, self._new_lane, request.dialect, request.body, job).result()
+                ):
+                    log.warning("%s", warning)
+            except (BrokenProcessPool, OSError, MemoryError):
+                self._pool, job = None, job._replace(counting=True)
+                log.warning("a worker died or did not start, perhaps for lack of memory; the new results go whole")
+        return self._here.rewrite(request, job)
 
     def close(self) -> None:
         """End the workers, and release the stores."""
@@ -84,11 +84,16 @@ class Lanes:
             self._pool.shutdown()
         self._here.close()
 
+    def _workers(self) -> ProcessPoolExecutor:
+        with self._lock:
+            context = multiprocessing.get_context("spawn")
+            self._pool = self._pool or ProcessPoolExecutor(_WORKERS, context, workers.detach)
+            return self._pool
 
-def _work(
-    new_lane: partial[_Lane], dialect: Dialect, body: bytes, job: Job
-) -> tuple[bytes, tuple[Decision, ...], list[str]]:
+
+def _pin(new_lane: partial[_Lane], dialect: Dialect, body: bytes, job: Job) -> list[str]:
     warnings: list[str] = []
     with closing(new_lane(warnings.append)) as lane:
-        sent = lane.rewrite(dialects.read(dialect, body, decode(body)), job)
-    return sent.body, sent.decisions, warnings
+        if request := dialects.parse(dialect, body):
+            lane.rewrite(request, job)
+    return warnings

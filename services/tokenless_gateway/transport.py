@@ -35,8 +35,8 @@ def listen(host: str, port: int) -> socket.socket:
     """A socket on which clients may already queue."""
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise TokenlessError(f"cannot listen on {host}:{port}: {error.strerror}") from None
+    except (OSError, OverflowError) as error:
+        raise TokenlessError(f"cannot listen on {host}:{port}: {error}") from None
 
 
 def url_of(listener: socket.socket) -> str:

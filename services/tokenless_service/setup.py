@@ -11,12 +11,18 @@ from tokenless.suite import bus
 from tokenless.suite.postgres import Connection, Postgres
 from tokenless_service.shell import Service, log
 
-_SCHEMAS = {"compressor": "tokenless_stash", "recorder": "tokenless_stats", "report": "tokenless_stats"}
+_SCHEMAS = {
+    "compressor": "tokenless_stash",
+    "recorder": "tokenless_stats",
+    "report": "tokenless_stats",
+    "gateway": "tokenless_pins",
+}
 _CONNECT_SECONDS = 30
 
 # A service that writes makes and migrates its own tables, in a schema that no other writer can enter.
 _GRANTS = """
 CREATE SCHEMA IF NOT EXISTS tokenless_stash AUTHORIZATION tokenless_compressor;
+CREATE SCHEMA IF NOT EXISTS tokenless_pins AUTHORIZATION tokenless_gateway;
 CREATE SCHEMA IF NOT EXISTS tokenless_stats AUTHORIZATION tokenless_recorder;
 GRANT USAGE ON SCHEMA tokenless_stats TO tokenless_report;
 GRANT SELECT ON ALL TABLES IN SCHEMA tokenless_stats TO tokenless_report;

@@ -18,7 +18,7 @@ from tokenless.suite import telemetry
 from tokenless_service import logs, web
 from tokenless_service.requests import observed
 
-PORTS = {"compressor": 8080, "report": 8081, "recorder": 8082, "exporter": 8083}
+PORTS = {"compressor": 8080, "report": 8081, "recorder": 8082, "exporter": 8083, "gateway": 8085}
 DRAIN_SECONDS = 20
 
 T = TypeVar("T")

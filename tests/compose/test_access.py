@@ -63,6 +63,7 @@ def url_of(stack, host, other_host):
         *(("exporter", each) for each in (*ERASURES, f"{FETCH}.recorder", "tokenless.v1.compress.alpha")),
         ("report", "tokenless.v1.compress.alpha"),
         ("report", f"{FETCH}.recorder"),
+        *(("gateway", each) for each in ("tokenless.v1.events.alpha", "tokenless.v1.compress.gateway")),
         ("reader", "tokenless.v1.compress.reader"),
         ("reader", "tokenless.v1.events.reader"),
     ],
@@ -134,6 +135,9 @@ def test_a_removed_host_is_shut_out(stack):
         ("recorder", "CREATE ROLE mine"),
         ("compressor", "SELECT FROM tokenless_stats.events"),
         ("compressor", "CREATE TABLE public.mine ()"),
+        ("compressor", "CREATE TABLE tokenless_pins.mine ()"),
+        ("gateway", "SELECT FROM tokenless_stash.stash_texts"),
+        ("gateway", "SELECT FROM tokenless_stats.events"),
     ],
 )
 def test_postgres_refuses(stack, service, statement):
@@ -149,7 +153,7 @@ def test_the_exporter_has_no_way_to_the_database_or_the_journals(stack):
     assert stack.inside("exporter", "find", "/var/lib/tokenless", "-name", "st*.db") == ""
 
 
-@pytest.mark.parametrize("service", [*SERVICES, "proxy", "nats", "postgres"])
+@pytest.mark.parametrize("service", [*SERVICES, "gateway", "proxy", "nats", "postgres"])
 def test_a_container_is_not_root_restarts_and_listens_on_loopback_alone(stack, service):
     config = stack.inspect(service)["HostConfig"]
     assert stack.inside(service, "stat", "-c", "%u", "/proc/1").strip() != "0"

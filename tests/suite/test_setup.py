@@ -12,7 +12,7 @@ from support.pipeline import ids, journal, on_bus, running, stored
 from support.servers import eventually
 from tokenless.suite import bus
 
-PASSWORDS = {f"POSTGRES_{name}_PASSWORD": "it's-secret" for name in ("COMPRESSOR", "RECORDER", "REPORT")}
+PASSWORDS = {f"POSTGRES_{name}_PASSWORD": "it's-secret" for name in ("COMPRESSOR", "RECORDER", "REPORT", "GATEWAY")}
 
 
 def as_role(url, role, password="it%27s-secret"):

@@ -84,8 +84,8 @@ def steps(*planned):
 class Provider(ThreadingHTTPServer):
     """Serves `script` for the length of a `with` block, which then raises whatever the script raised."""
 
-    def __init__(self, script):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, script, address=("127.0.0.1", 0)):
+        super().__init__(address, _Handler)
         self.script = script
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []

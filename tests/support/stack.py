@@ -21,7 +21,7 @@ from tokenless.v1.calls_pb2 import CompressRequest, CompressResponse
 SERVICES = ("compressor", "recorder", "exporter", "report")
 
 _FILES = (".dockerignore", "LICENSE", "Makefile", "README.md", "docker-compose.yml", "pyproject.toml")
-_PORTS = ("NATS_PORT", "COMPRESSOR_PORT", "REPORT_PORT", "RECORDER_PORT", "EXPORTER_PORT")
+_PORTS = ("NATS_PORT", "COMPRESSOR_PORT", "REPORT_PORT", "RECORDER_PORT", "EXPORTER_PORT", "GATEWAY_PORT")
 _RECEIVER = {
     "image": "${COMPOSE_PROJECT_NAME}-service",
     "pull_policy": "never",
@@ -29,6 +29,12 @@ _RECEIVER = {
     "entrypoint": ["python", "/otlp/otlp_receiver.py", "/otlp/received"],
     "healthcheck": {"test": ["CMD", "bash", "-c", "</dev/tcp/127.0.0.1/4318"]},
     "volumes": ["./otlp:/otlp:z"],
+}
+_ECHO = "import provider; provider.Provider(lambda request: request.results[-1], ('', 8000)).serve_forever()"
+_PROVIDER = _RECEIVER | {
+    "entrypoint": ["python", "-c", _ECHO],
+    "working_dir": "/otlp",
+    "healthcheck": {"test": ["CMD", "bash", "-c", "</dev/tcp/127.0.0.1/8000"]},
 }
 
 
@@ -45,7 +51,7 @@ def variables(text):
 
 
 class Stack:
-    """It has a name and ports of its own, and exports its spans to a receiver beside it."""
+    """It has a name and ports of its own, and beside it a receiver of spans and a provider that echoes a tool result."""
 
     def __init__(self, folder):
         self.folder = folder
@@ -57,11 +63,14 @@ class Stack:
         kept = ("PATH", "HOME", "DOCKER_", "NATS_IMAGE", "POSTGRES_IMAGE", "PYTHON_IMAGE")
         self._env = {name: value for name, value in os.environ.items() if name.startswith(kept)}
         self._env |= {name: str(free_port()) for name in _PORTS} | {"COMPOSE_PROJECT_NAME": self.name}
+        self._env["GATEWAY_FLAGS"] = "--measure-efficiency --upstream http://provider:8000"
         checkout(folder)
         (folder / ".env").write_text("OTEL_EXPORTER_OTLP_ENDPOINT=http://otlp:4318\nOTEL_BSP_SCHEDULE_DELAY=200\n")
-        (folder / "docker-compose.override.yml").write_text(json.dumps({"services": {"otlp": _RECEIVER}}))
+        beside = {"otlp": _RECEIVER, "provider": _PROVIDER}
+        (folder / "docker-compose.override.yml").write_text(json.dumps({"services": beside}))
         (folder / "otlp").mkdir()
-        shutil.copy(Path(__file__).with_name("otlp_receiver.py"), folder / "otlp")
+        for name in ("otlp_receiver.py", "provider.py"):
+            shutil.copy(Path(__file__).with_name(name), folder / "otlp")
         (folder / "otlp/received").touch()
         (folder / "otlp/received").chmod(0o666)
 

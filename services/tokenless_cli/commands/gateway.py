@@ -6,19 +6,14 @@ import signal
 from contextlib import closing
 
 from tokenless import settings
-from tokenless_cli.commands.serve import port
 from tokenless_cli.console import Console
 from tokenless_gateway import flags, transport
 from tokenless_gateway.calls import Calls
 from tokenless_service import logs
 
-DEFAULT_PORT = 8084
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--port", type=port, default=DEFAULT_PORT, metavar="N", help="0 takes a free one (default: %(default)s)"
-    )
+    flags.add_port(parser)
     parser.add_argument("--bind", default="127.0.0.1", metavar="ADDRESS", help="where to listen (default: %(default)s)")
     flags.add(parser)
 

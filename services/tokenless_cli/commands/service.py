@@ -6,7 +6,7 @@ from importlib import import_module
 from tokenless.errors import InvalidInputError, TokenlessError
 from tokenless_cli.console import Console
 
-_MODULES = {name: f"tokenless_{name}.main" for name in ("compressor", "recorder", "exporter", "report")}
+_MODULES = {name: f"tokenless_{name}.main" for name in ("compressor", "recorder", "exporter", "report", "gateway")}
 _MODULES["setup"] = "tokenless_service.setup"
 
 

@@ -90,6 +90,12 @@ def test_claude_code_keeps_the_provider_and_the_settings_that_it_had(prepare, ho
     }
 
 
+def test_a_sandboxed_shell_is_not_counted_on_to_retrieve(prepare):
+    assert prepare("claude").shell_retrieval
+    assert not prepare("claude", "--settings", '{"sandbox": {"enabled": true}}').shell_retrieval
+    assert not prepare("codex").shell_retrieval
+
+
 def test_codex_keeps_the_provider_that_it_had(prepare, home):
     assert prepare("codex").upstreams == {"codex": agents.OPENAI, "chatgpt": agents.CHATGPT}
     save(home / ".codex/config.toml", '[model_providers.own]\r\nbase_url = "http://file"\r\n')
