@@ -1,6 +1,7 @@
 """The report service's client."""
 
 import json
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from urllib.parse import urlencode
@@ -22,11 +23,23 @@ def ask(suite: SuiteSettings, query: Query) -> Any:
     since_ns, until_ns, agent, session, tool_use_id, trace_id = query.chosen
     given = query._asdict() | {"name": None, "chosen": None, "since": _time(since_ns), "until": _time(until_ns)}
     given |= {"agent": agent, "session": session, "tool_use_id": tool_use_id, "trace_id": trace_id}
+    return _call(suite, query.name, given, None, _in_local_time)
+
+
+def ask_efficiency(suite: SuiteSettings, given: Mapping[str, object], judgments: bytes | None) -> dict[str, Any]:
+    """The efficiency report on the fleet's tasks, as `judgments` judge them, or else as the fleet's ledger does."""
+    report: dict[str, Any] = _call(suite, "efficiency", given, judgments, None)
+    return report
+
+
+def _call(
+    suite: SuiteSettings, route: str, given: Mapping[str, object], body: bytes | None, hook: Callable[..., Any] | None
+) -> Any:
     parameters = urlencode({name: safe_id(str(value)) for name, value in given.items() if value is not None})
     token = suite.require("report_token")
     try:
-        answer = http.call(suite.report_url, f"/v1/{query.name}?{parameters}", token, _WAIT_SECONDS)
-        return json.loads(answer, object_hook=_in_local_time)
+        answer = http.call(suite.report_url, f"/v1/{route}?{parameters}", token, _WAIT_SECONDS, body)
+        return json.loads(answer, object_hook=hook)
     except (StoreError, json.JSONDecodeError, UnicodeError) as error:
         cause = error if isinstance(error, StoreError) else "its answer is not JSON"
         raise StoreError(f"the report service (TOKENLESS_REPORT_URL): {cause}") from None

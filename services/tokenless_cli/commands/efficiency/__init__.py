@@ -6,6 +6,7 @@ from importlib import import_module
 from tokenless_cli.console import Console
 
 SUBCOMMANDS = {
+    "report": "compare variants by their cost per correctly completed task",
     "export": "write the measured tasks as efficiency-v1.jsonl",
 }
 
