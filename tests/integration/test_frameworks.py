@@ -124,6 +124,20 @@ def test_a_result_that_goes_to_the_program_stays_exact():
     assert summary()["total"]["records"] == 0
 
 
+@pytest.mark.parametrize("last_retrieves", [True, False])
+def test_nothing_is_cut_before_handoffs_that_can_end_at_an_agent_that_cannot_retrieve(last_retrieves):
+    from agents import Agent, handoff
+
+    from tokenless.hosts.frameworks.openai_agents import TokenlessAgent
+
+    last = (TokenlessAgent if last_retrieves else Agent)(name="last")
+    reviewer = TokenlessAgent(name="reviewer", handoffs=[handoff(last)])
+    last.handoffs.append(reviewer)
+    with Provider(steps(Call("run_tests", {}))) as provider:
+        openai_agents(f"{provider.url}/v1", handoffs=[reviewer])
+    assert (provider.requests[-1].results != [PYTEST_FAILURE]) == last_retrieves
+
+
 def test_a_tool_still_waits_for_its_approval():
     with Provider(steps(Call("run_tests", {}))) as provider:
         result = openai_agents(f"{provider.url}/v1", needs_approval=True)

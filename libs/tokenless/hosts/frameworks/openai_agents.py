@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import agents
-from agents import Agent, FunctionTool, RunContextWrapper, ToolOutputText
+from agents import Agent, FunctionTool, Handoff, RunContextWrapper, ToolOutputText
 from agents.tool_context import ToolContext
 
 from tokenless.errors import TokenlessError
@@ -35,12 +35,22 @@ class TokenlessAgent(Agent[_Context]):
     async def get_all_tools(self, run_context: RunContextWrapper[_Context]) -> list[agents.Tool]:
         """The agent's tools, and ours."""
         tools = await super().get_all_tools(run_context)
-        theirs = (self._shortening(t) if isinstance(t, FunctionTool) and self._model_reads(t) else t for t in tools)
-        return [*theirs, *map(self._function_tool, self._adapter.toolbox.tools.values())]
+        if self._successors_retrieve():
+            tools = [self._shortening(t) if isinstance(t, FunctionTool) and self._model_reads(t) else t for t in tools]
+        return [*tools, *map(self._function_tool, self._adapter.toolbox.tools.values())]
 
     @cached_property
     def _adapter(self) -> Adapter:
         return Adapter(self.toolbox, self.agent_id, self.session_id)
+
+    def _successors_retrieve(self) -> bool:
+        """Whether every agent that handoffs can lead to has our tools, since it inherits the history's markers."""
+        reached: list[object] = [self]
+        for agent in reached:
+            if not isinstance(agent, TokenlessAgent):
+                return False
+            reached += (target for target in map(_target, agent.handoffs) if id(target) not in map(id, reached))
+        return True
 
     def _model_reads(self, tool: FunctionTool) -> bool:
         """Whether the model alone reads the result: no guardrail, schema or program that needs all of it."""
@@ -86,3 +96,11 @@ class TokenlessAgent(Agent[_Context]):
 
     def _who(self, context: ToolContext[Any]) -> Attribution:
         return self._adapter.who(context.tool_call_id, context.run_config and context.run_config.group_id)
+
+
+def _target(handoff: Agent[Any] | Handoff[Any, Any]) -> object:
+    """The agent that takes over, or None if only the handoff's own code knows. The SDK has no public name for it."""
+    if isinstance(handoff, Agent):
+        return handoff
+    reference = getattr(handoff, "_agent_ref", None)
+    return reference and reference()
