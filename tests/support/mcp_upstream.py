@@ -9,7 +9,7 @@ from typing import Annotated
 import anyio
 import uvicorn
 from mcp import MCPError, types
-from mcp.server.mcpserver import Context, Elicit, MCPServer, Resolve
+from mcp.server.mcpserver import Context, Elicit, ListRoots, MCPServer, Resolve, Sample
 from pydantic import BaseModel, Field
 
 server = MCPServer("demo", instructions="Mind the ledger.", log_level="CRITICAL")
@@ -111,6 +111,22 @@ def _consent():
 @server.tool()
 def drop_table(consent: Annotated[Consent, Resolve(_consent)]) -> str:
     return f"agreed: {consent.agreed}"
+
+
+def _haiku():
+    return Sample([types.SamplingMessage(role="user", content=types.TextContent(text="A haiku"))], max_tokens=17)
+
+
+def _roots():
+    return ListRoots()
+
+
+@server.tool()
+def consult(
+    sampled: Annotated[types.CreateMessageResult, Resolve(_haiku)],
+    listed: Annotated[types.ListRootsResult, Resolve(_roots)],
+) -> str:
+    return f"{sampled.content.text}, at {listed.roots[0].uri}"
 
 
 @server.tool()

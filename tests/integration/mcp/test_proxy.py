@@ -22,6 +22,15 @@ async def agree(_, request):
     return types.ElicitResult(action="accept", content={"agreed": request.message == "Really?"})
 
 
+async def sample(_, request):
+    text = f"{request.messages[0].content.text} in {request.max_tokens}"
+    return types.CreateMessageResult(role="assistant", model="mock", content=types.TextContent(text=text))
+
+
+async def roots(_):
+    return types.ListRootsResult(roots=[types.Root(uri="file:///project")])
+
+
 async def note(message):
     notifications.put(message)
 
@@ -30,6 +39,7 @@ async def note(message):
 def session(request, tmp_path_factory):
     servers = {"demo": DEMO | {"env": {"DEMO_TOKEN": "${UNSET:-fallback}"}, "excludeTools": ["di*"]}}
     host = {"elicitation_callback": agree, "message_handler": note}
+    host |= {"sampling_callback": sample, "list_roots_callback": roots}
     name = types.Implementation(name="claude-code", version="1")
     with proxy(tmp_path_factory.mktemp("mcp"), servers, mode=request.param, client_info=name, **host) as session:
         session.tools()
@@ -148,6 +158,10 @@ def test_progress_comes_back_and_cancellation_goes_through(session, tmp_path):
 
 def test_a_server_can_still_ask_the_user(session):
     assert session.text("drop_table") == "agreed: True"
+
+
+def test_a_server_can_still_ask_the_hosts_model_and_for_its_roots(session):
+    assert session.text("consult") == "A haiku in 17, at file:///project"
 
 
 def test_instructions_resources_prompts_and_completions_are_kept(session):
