@@ -49,7 +49,7 @@ bench: $(INSTALLED)-dev
 	$(BIN)/python tests/bench/reference.py $(REFERENCE)
 	$(BIN)/python tests/bench/stats.py
 	$(BIN)/python tests/bench/with_service.py $(BENCH)
-	$(BIN)/python tests/bench/events.py
+	$(BIN)/python tests/bench/events.py $(BENCH)
 
 lint: $(INSTALLED)-dev
 	$(BIN)/ruff check .

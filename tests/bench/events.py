@@ -1,11 +1,13 @@
 """Times events from a journal to Postgres beside bare JetStream publishes, then `stats summary` on both stores.
 
-Usage: python tests/bench/events.py [--records N] [--tokenless BINARY]
+Usage: python tests/bench/events.py [--records N] [--tokenless BINARY]. Other options, such as `make bench`
+passes, are ignored.
 """
 
 import argparse
 import asyncio
 import json
+import os
 import sqlite3
 import statistics
 import subprocess
@@ -20,13 +22,15 @@ import psycopg
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from bench.stats import BATCH, event, timed
-from support import servers
+from support import servers, services
 from support.cli import EXECUTABLE
-from support.pipeline import running, set_up, stored
+from support.pipeline import journal, running, set_up, stored
+from support.spans import receiving
 from tokenless.stats.sqlite import SqliteStore
 from tokenless.suite import bus
 
 BARE_MESSAGES = 100_000
+TRACED_EVENTS = 20_000
 
 
 def fill(stats_db, records):
@@ -62,6 +66,17 @@ def pipeline_rate(env, records):
     return records / seconds
 
 
+def traced_rate(suite, home):
+    """The worst case: spans are exported, and each event is in a trace of its own and so in a message of its own."""
+    events = [event(n) for n in range(TRACED_EVENTS)]
+    for each in events:
+        each.traceparent = f"00-{os.urandom(16).hex()}-{os.urandom(8).hex()}-01"
+    journal(events, home / ".tokenless" / "stats.db")
+    with services.database(suite["TOKENLESS_POSTGRES_URL"], "traced") as url, receiving() as (endpoint, _):
+        own = {"HOME": str(home), "TOKENLESS_POSTGRES_URL": url, "OTEL_EXPORTER_OTLP_ENDPOINT": endpoint}
+        return pipeline_rate(suite | own, TRACED_EVENTS)
+
+
 def summary(label, command, env):
     command = [command, "stats", "summary", "--json", *(["--limit", str(2**31)] if command != EXECUTABLE else [])]
     report = json.loads(subprocess.run(command, env=env, capture_output=True, check=True).stdout)
@@ -89,6 +104,7 @@ def main(records, peer, home):
         bare, ours = asyncio.run(bare_rate(nats_url)), pipeline_rate(suite, records)
         print(f"bare JetStream publishes: {bare:,.0f} messages/s")
         print(f"journal to Postgres, {records:,} events: {ours:,.0f} events/s ({ours / bare:.2f} of bare)")
+        print(f"the same, with every event traced: {traced_rate(suite, home / 'traced'):,.0f} events/s")
         on_sqlite = summary("SQLite", EXECUTABLE, local)
         token = {"TOKENLESS_REPORT_TOKEN": "for-the-benchmark"}
         with running("service", "report", env=suite | token) as report:
@@ -105,6 +121,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--records", type=int, default=1_000_000)
     parser.add_argument("--tokenless", metavar="BINARY", help="Tokenless's executable, to time beside ours")
-    args = parser.parse_args()
+    args, _ = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as folder:
         main(args.records, args.tokenless, Path(folder))

@@ -3,20 +3,18 @@
 import os
 import signal
 import subprocess
-import threading
 from contextlib import ExitStack, closing
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psycopg
 import pytest
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from support.cli import tokenless, tokenless_process
 from support.events import compressed, retrieved, stats_db, unexpected
 from support.pipeline import exported, ids, journal, on_bus, running, set_up, stored
 from support.servers import eventually, free_port, postgres_process, program
+from support.spans import receiving
 from tokenless.events.envelope import new_event
 from tokenless.stats import reports
 from tokenless.stats.postgres import PostgresStore
@@ -40,22 +38,9 @@ def sls(nats_url, postgres_url, monkeypatch):
 @pytest.fixture
 def spans(monkeypatch):
     """What an OTLP receiver has been sent: each span with its service's name."""
-    received = []
-
-    class Receiver(BaseHTTPRequestHandler):
-        def do_POST(self):
-            request = ExportTraceServiceRequest.FromString(self.rfile.read(int(self.headers["Content-Length"])))
-            for group in request.resource_spans:
-                [name] = (each.value.string_value for each in group.resource.attributes if each.key == "service.name")
-                received.extend((name, span) for scope in group.scope_spans for span in scope.spans)
-            self.send_response(200)
-            self.end_headers()
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
-        threading.Thread(target=server.serve_forever).start()
-        monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+    with receiving() as (endpoint, received):
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint)
         yield received
-        server.shutdown()
 
 
 def caught_up(*services):
