@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from tokenless.compress import engine
 from tokenless.compress.engine import Choice, View
-from tokenless.compress.view import AppliedOperation, Draft
+from tokenless.compress.view import AppliedOperation, ContentType, Draft
+from tokenless.context import reruns
 from tokenless.context.pins import Entry
 from tokenless.context.request import Call, Dialect, Request, encode
 from tokenless.context.results import Framed, label, shows_file, subject
@@ -18,11 +19,14 @@ from tokenless.context.results import Framed, label, shows_file, subject
 _MIN_LINES = 8
 _MIN_FOLDED_CHARS = 160
 _MIN_SAVED_SHARE = 0.1
+_MIN_RERUN_CHARS = 2_000
 _MAX_SOURCES = 6
 _MAX_CHARS = 200_000
 _MAX_PLACES = 16
 _LINE_NUMBER = re.compile(r"(?m)^ *\d+(?:→|\t|: ?|\| ?)")
 _FILE_NAME = re.compile(r"[\w-]+\.[A-Za-z]\w*|\b[A-Z]\w*file\b")
+_UNORDERED = (ContentType.BUILD_LOG, ContentType.STACK_TRACE)
+"""Where a line means the same wherever it stands. In data, code or a diff, its place is part of its meaning."""
 _OPERATIONS = (AppliedOperation.DIFF_REDUCTION,)
 
 
@@ -49,25 +53,32 @@ def is_dependable(request: Request) -> bool:
     return not re.search(rb"clear_tool_uses|compact", encode(request.document.get("context_management")))
 
 
-def point(body: str, call: Call, choice: Choice, earlier: Sequence[Entry], *, overlap: bool) -> Pointing | None:
+def point(
+    body: str, call: Call, choice: Choice, earlier: Sequence[Entry], instruction: str, *, overlap: bool
+) -> Pointing | None:
     """A view of `body` that leans on `earlier` results, if that beats `choice`.
 
-    A file's text is only ever replaced as a whole, unless `overlap` is on.
+    A file's text is only ever replaced as a whole, unless `overlap` is on. Without an `instruction` to retrieve it,
+    all of `body` that `choice` shows can still be read in the request.
     """
     if len(body) < engine.MIN_CHARS:
         return None
     is_file = shows_file(call)
-    same = _same(body, call, earlier, exact=is_file)
-    if same and (view := engine.weigh(body, Draft(same[0], _OPERATIONS, lossless=True))):
-        return Pointing(view, same[1]) if _beats(view, choice) else None
+    if same := _same(body, call, earlier, exact=is_file):
+        return _better(body, Draft(same[0], _OPERATIONS, lossless=True), same[1], choice.view)
     if (is_file and not overlap) or len(body) > _MAX_CHARS or body.count("\n") < _MIN_LINES:
         return None
     draft = choice.view.draft if choice.view else Draft(body, (), lossless=True)
-    text, bases = fold(draft.text, list(_sources(call, earlier, is_file=is_file)), numbered=is_file)
-    if not bases:
-        return None
-    view = engine.weigh(body, draft._replace(text=text, operations=(*dict.fromkeys(draft.operations + _OPERATIONS),)))
-    return Pointing(view, bases) if view and _beats(view, choice) else None
+    sources = list(_sources(call, earlier, is_file=is_file))
+    text, bases = fold(draft.text, sources, numbered=is_file)
+    operations = (*dict.fromkeys(draft.operations + _OPERATIONS),)
+    best = _better(body, draft._replace(text=text, operations=operations), bases, choice.view) if bases else None
+    if instruction and not is_file and choice.content_type in _UNORDERED and len(body) >= _MIN_RERUN_CHARS:
+        last = next((entry for entry in reversed(earlier) if entry.call and _alike(call, entry.call)), None)
+        if last and (changes := reruns.changes(body, last.original[:_MAX_CHARS], instruction)):
+            draft = Draft(changes, _OPERATIONS, lossless=False)
+            return _better(body, draft, (last.key,), best.view if best else choice.view) or best
+    return best
 
 
 def fold(text: str, sources: Sequence[tuple[str, str, str]], *, numbered: bool = False) -> tuple[str, tuple[str, ...]]:
@@ -178,7 +189,9 @@ def _unnumbered(text: str) -> list[str]:
     return [line[mark.end() :] if mark else line for line, mark in zip(lines, marks, strict=True)]
 
 
-def _beats(view: View, choice: Choice) -> bool:
+def _better(body: str, draft: Draft, bases: tuple[str, ...], rival: View | None) -> Pointing | None:
     """A pointer makes the model look back, which a slight saving does not pay for."""
-    rival = choice.view.after_tokens if choice.view else view.before_tokens
-    return rival is None or view.after_tokens <= rival * (1 - _MIN_SAVED_SHARE)
+    if not (view := engine.weigh(body, draft)):
+        return None
+    cost = rival.after_tokens if rival else view.before_tokens
+    return Pointing(view, bases) if cost is None or view.after_tokens <= cost * (1 - _MIN_SAVED_SHARE) else None

@@ -131,7 +131,7 @@ def view_result(
     shown: str | None = None,
     operation: str = POST_TOOL_OPERATION,
     accept: Callable[[str], bool] | None = None,
-    refine: Callable[[Choice], Choice] | None = None,
+    refine: Callable[[Choice, str], Choice] | None = None,
     claim: Callable[[str | None], bool] | None = None,
 ) -> Outcome:
     """`post_tool` on `content`, which a command line has as bytes.
@@ -158,7 +158,7 @@ def view_result(
     def choose(text: str, instruction: str) -> Choice:
         choice = _choose(runtime, request, text, instruction)
         if refine:
-            choice = refine(choice)
+            choice = refine(choice, instruction)
         if operation == RUN_OPERATION and call.failed and shown and instruction and not (choice.view or choice.exact):
             room = request.capabilities.max_view_chars or len(shown)
             choice = choice._replace(view=engine.clipped_view(Output(text, max_view_chars=room), instruction))

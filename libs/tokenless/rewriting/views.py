@@ -55,9 +55,9 @@ class Viewer:
         )
         bases: dict[str, tuple[str, ...]] = {}
 
-        def refine(choice: Choice) -> Choice:
+        def refine(choice: Choice, instruction: str) -> Choice:
             earlier = [*self._history.intact.values()] if self._points else []
-            if not (found := pointers.point(framed.body, call, choice, earlier, overlap=self._overlap)):
+            if not (found := pointers.point(framed.body, call, choice, earlier, instruction, overlap=self._overlap)):
                 return choice
             bases[found.view.draft.text] = found.bases
             return Choice(choice.content_type, found.view)

@@ -22,6 +22,7 @@ ORDER = (
     "yaml",
     "delimited",
     "fixed_width",
+    "jobs",
     "plain",
 )
 """The most exacting recognisers come first. A module is imported only when the ones before it have declined."""
