@@ -18,6 +18,7 @@ from tokenless.protocol.types import Attribution, BeforeModelRequest, Dispositio
 from tokenless.settings import Settings, Warn
 from tokenless.stash import Stash
 from tokenless.stash.sqlite import SqliteStash
+from tokenless.stats.figures import OFFERED
 from tokenless.stats.ledger import Ledger
 from tokenless.v1.events_pb2 import Event, OriginalRetrieved, OutputCompressed
 
@@ -176,6 +177,17 @@ class Runtime:
     def retrieve_text(self, hash_or_marker: str, who: Attribution, selection: "Selection | None" = None) -> str:
         """`retrieve`, for callers that deal in text."""
         return self.retrieve(hash_or_marker, who, selection).decode(errors="backslashreplace")
+
+    def charge_definition(self, definition: str, who: Attribution) -> None:
+        """Charge the retrieve tool's definition against the savings, as what it hands back is."""
+        if self.settings.compression:
+            event, cost = self._event(who), tokens.estimate(definition)
+            event.original_retrieved.CopyFrom(
+                OriginalRetrieved(
+                    outcome=OFFERED, source=self._interface, payload_tokens=cost, tokenizer_id=tokens.BYTES_ID
+                )
+            )
+            self._record(event)
 
     def rewrite(self, command: str, who: Attribution) -> str | None:
         """RTK's form of a shell command, if the user turned that on and RTK has one."""

@@ -91,6 +91,7 @@ class Tools:
     def _shorten_definitions(self, originals: list[Json], who: Attribution) -> Sequence[Json]:
         """Only what a model reads is shortened and booked, and only once however often the host lists it."""
         if originals != self._last_shortened[0]:
+            self._toolbox.charge_definition(who)
             request = BeforeModelRequest(originals, None, BeforeModelCapabilities(True, RECOVERY), who)
             self._last_shortened = originals, operations.before_model(self._toolbox.runtime, request).tools
         return self._last_shortened[1]

@@ -92,6 +92,7 @@ def test_the_model_gets_views_retrieves_from_them_and_is_booked_in_the_active_sp
     assert "invalid stash hash" in refusal
     assert len(report) < len(RUFF_REPORT) / 3
     assert (summary()["total"]["records"], summary()["attribution"]["retrieve_hits"]) == (2, 1)
+    assert 100 < summary()["net"]["retrieved_tokens"] - len(PYTEST_FAILURE) / 4 < 200  # the tool's definition, once
     for record in json.loads(tokenless("stats", "list", "--json").out):
         assert run.__name__.replace("_", "-").startswith(record["agent_id"])
         assert (record["session_id"], record["trace_id"]) == ("s1", f"{SPAN.trace_id:032x}")

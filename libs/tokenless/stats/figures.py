@@ -10,12 +10,15 @@ RECORDS = "stats"
 RETRIEVALS = "retrieve_events"
 """The two series of numbered events, named after the tables that Tokenless keeps them in."""
 
+OFFERED = "offered"
+"""The outcome under which the retrieve tool's definition is charged. Tokenless's table has no row for it."""
+
 
 def series(event: Event) -> str | None:
     """The series that `event` is numbered in. A call that saved nothing is counted, but has no record."""
     if event.output_compressed.disposition in SAVING_DISPOSITIONS:
         return RECORDS
-    return RETRIEVALS if event.HasField("original_retrieved") else None
+    return RETRIEVALS if event.HasField("original_retrieved") and event.original_retrieved.outcome != OFFERED else None
 
 
 def mode(dry_run: int) -> str:

@@ -1,8 +1,10 @@
 """One agent's tools, and the views of other tools' results that go with them."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Collection, Iterable
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -22,6 +24,8 @@ from tokenless.tools.observations import INLINE_CHARS, Observations, excerpt
 from tokenless.tools.retrieve import retrieve_tool
 
 RECOVERY = RecoveryMethod.tool(operations.RETRIEVE_TOOL)
+
+_SESSIONS_REMEMBERED = 10_000
 
 _Json = TypeVar("_Json")
 
@@ -48,7 +52,10 @@ class Toolbox:
         self._warn = warn
         self._known = known
         self._observations: Observations | None = None
-        self._local = [retrieve_tool(runtime)]
+        self._local = [retrieve := retrieve_tool(runtime)]
+        definition = {"name": retrieve.name, "description": retrieve.description, "input_schema": retrieve.parameters}
+        charge = partial(runtime.charge_definition, json.dumps(definition, separators=(",", ":")))
+        self._charge_once = lru_cache(_SESSIONS_REMEMBERED)(charge)
         self._discovering: list[Tool] = []
         stores = runtime.settings.data_dir, runtime.settings.stats_db, runtime.settings.stash_db
         if read_root is not None:
@@ -85,6 +92,10 @@ class Toolbox:
             raise InvalidInputError(f"there is no tool named {name[:80]!r}")
         return self.tools[name].call(arguments, who)
 
+    def charge_definition(self, who: Attribution) -> None:
+        """Charge a session, once, for being offered `tokenless_retrieve`. `view` does this itself."""
+        self._charge_once(Attribution(who.agent_id, who.session_id))
+
     def scrubbed(self, value: _Json) -> _Json:
         """A JSON value without its secrets, if observations are retained. Otherwise results are not scrubbed."""
         return masking.scrub_json(value, self._known) if self._observations else value
@@ -107,6 +118,7 @@ class Toolbox:
         """
         if tool_name in self.tools:
             return text
+        self.charge_definition(who)
         text = self.scrubbed(text)
         if self._observations and len(text) > INLINE_CHARS and not keep_json:
             preview = self._observations.preview(text)

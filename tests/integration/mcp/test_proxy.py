@@ -81,6 +81,17 @@ def test_schemas_are_shortened_and_booked_once_and_what_hosts_read_is_kept(sessi
     assert session.stats("summary")["by_operation"]["compress-schema"]["records"] == 1
 
 
+def test_the_retrieve_tools_own_definition_is_charged_once_and_can_outweigh_what_schemas_save(tmp_path):
+    with proxy(tmp_path, {"demo": DEMO | {"includeTools": ["get_log"]}}) as session:
+        ours = session.tools()["tokenless_retrieve"]
+        session.text("get_log", count=1)
+        report = session.stats("summary")
+    definition = {"name": ours.name, "description": ours.description, "input_schema": ours.input_schema}
+    cost = len(json.dumps(definition, separators=(",", ":"))) / 4
+    assert report["net"]["saved_tokens"] == pytest.approx(report["total"]["tokens_saved"] - cost, abs=1)
+    assert (report["net"]["saved_tokens"] < 0, report["attribution"]["retrieve_hits"]) == (True, 0)
+
+
 def test_a_text_that_is_also_the_structured_value_is_shortened_in_both(session):
     result = session.call_tool("get_log", {"count": 500})
     assert result.structured_content == {"result": result.content[0].text}
