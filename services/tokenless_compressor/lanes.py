@@ -66,7 +66,7 @@ class Lanes:
 
     async def serve(self, job: Job) -> bytes:
         """The response to `job`."""
-        start = time.time_ns()
+        start, job = time.time_ns(), job._replace(span_id=telemetry.reserve_span_id())
         done = await (self._small if len(job.body) <= SMALL_BYTES else self._large).serve(job)
         # The span is made afterwards, since its parent may be named inside the request.
         with telemetry.span(

@@ -28,6 +28,8 @@ class Job(NamedTuple):
     is_protobuf: bool
     trace: Mapping[str, str]
     """Its `traceparent` and `tracestate` headers."""
+    span_id: int = 0
+    """The id that its span will have."""
 
 
 class Done(NamedTuple):
@@ -42,16 +44,17 @@ class Done(NamedTuple):
 class _Booking:
     """Journals one call's event, unless the caller can do better by serving the call itself."""
 
-    def __init__(self, ledger: Ledger, event_id: str) -> None:
+    def __init__(self, ledger: Ledger, event_id: str, span_id: int) -> None:
         if not re.fullmatch("(?:[0-9a-f]{32})?", event_id):
             raise InvalidInputError("event_id must be 32 lower-case hex digits")
         self._ledger = ledger
         self._event_id = event_id
+        self._span_id = span_id
         self.event: Event | None = None
         self.declined = False
 
     def record(self, event: Event) -> None:
-        event.id = self._event_id or event.id
+        event.id, event.service_span_id = self._event_id or event.id, self._span_id
         self.declined = bool(self._event_id)
         if not (self.declined and event.output_compressed.stash_errors):
             self._ledger.record(event)
@@ -74,7 +77,7 @@ class Worker:
             done = done._replace(operation=wire.operation(request))
             if trace_ids(own := request.attribution.traceparent or ""):
                 done = done._replace(trace={"traceparent": own})
-            booking = _Booking(self._ledger, message.event_id)
+            booking = _Booking(self._ledger, message.event_id, job.span_id)
             response = operations.perform(self._runtime(job, message, booking), request)
             if booking.declined and done.operation != "retrieve":
                 raise StoreError("the compressor's stash or journal cannot take the call; its log says why")

@@ -49,7 +49,7 @@ def test_a_traced_call_reaches_the_database_the_report_the_sls_file_and_the_trac
     assert json.loads(asked.out)[0]["session_id"] == session
     for consumer in ("recorder", "exporter"):
         path = eventually(lambda consumer=consumer: lineage(stack, trace_id, consumer))
-        assert path[-2:] == [("compressor", "publish"), (consumer, "process")]
+        assert path[-3:] == [("compressor", "compress"), ("compressor", "publish"), (consumer, "process")]
     traced = [(name, span.kind) for name, span in stack.spans() if span.trace_id.hex() == trace_id]
     assert ("tokenless-compressor", Span.SPAN_KIND_SERVER) in traced
 

@@ -1,5 +1,6 @@
 """From a journal to Postgres and the SLS file, with every part a real process."""
 
+import json
 import os
 import signal
 import subprocess
@@ -10,9 +11,11 @@ from tempfile import TemporaryDirectory
 import psycopg
 import pytest
 
+from support import services
 from support.cli import tokenless, tokenless_process
 from support.events import compressed, retrieved, stats_db, unexpected
 from support.pipeline import exported, ids, journal, on_bus, running, set_up, stored
+from support.samples import PYTEST_FAILURE, post_tool_request
 from support.servers import eventually, free_port, postgres_process, program
 from support.spans import receiving
 from tokenless.events.envelope import new_event
@@ -20,6 +23,7 @@ from tokenless.stats import reports
 from tokenless.stats.postgres import PostgresStore
 from tokenless.stats.sqlite import SqliteStore
 from tokenless.suite import bus
+from tokenless.suite.http import digest
 from tokenless.v1.events_pb2 import EventBatch
 
 
@@ -43,7 +47,7 @@ def spans(monkeypatch):
         yield received
 
 
-def caught_up(*services):
+def caught_up(*consuming):
     """Waits until both consumers have acknowledged everything."""
 
     async def waiting(client):
@@ -51,7 +55,7 @@ def caught_up(*services):
         return sum(each.num_pending + each.num_ack_pending for each in consumers)
 
     eventually(lambda: on_bus(os.environ["TOKENLESS_NATS_URL"], waiting) == 0, timeout=60)
-    for service in services:
+    for service in consuming:
         eventually(lambda service=service: service.metric("tokenless_consumer_lag") == 0)
 
 
@@ -170,3 +174,19 @@ def test_each_callers_trace_runs_on_through_the_consumers_and_a_batch_links_them
             [batch] = (span for _, span in spans if span.span_id == process.links[0].span_id)
             assert process.parent_span_id == parent
             assert [link.trace_id for link in batch.links] == list(callers)
+
+
+def test_a_remote_calls_spans_form_one_chain_and_its_line_keeps_the_callers_span(sls, spans, home):
+    trace, caller = bytes([3] * 16), bytes([4] * 8)
+    (home / "hosts").write_text(f"alpha {digest('token')}")
+    env = os.environ | {"TOKENLESS_HOSTS_FILE": str(home / "hosts")}
+    with services.healthy("compressor", env) as compressor, running("service", "exporter") as exporter:
+        request = post_tool_request(PYTEST_FAILURE, status="error").encode()
+        headers = {"traceparent": f"00-{trace.hex()}-{caller.hex()}-01"}
+        assert services.over_http(compressor, "/v2/compress", "token", request, headers)[0] == 200
+        line = json.loads(eventually(sls.read_text))
+        assert (compressor.stop(), exporter.stop()) == (0, 0)
+    found = {span.name.split()[0]: span for _, span in spans if span.trace_id == trace}
+    compress, publish, process = (found[name] for name in ("compress", "publish", "process"))
+    assert [each.parent_span_id for each in (compress, publish, process)] == [caller, compress.span_id, publish.span_id]
+    assert line["tokenless.span_id"] == caller.hex()

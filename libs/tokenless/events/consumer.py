@@ -16,7 +16,7 @@ from tokenless.events import spans
 from tokenless.events.envelope import decode
 from tokenless.events.relay import pause
 from tokenless.settings import Warn
-from tokenless.suite import bus
+from tokenless.suite import bus, telemetry
 from tokenless.v1.events_pb2 import Event, EventBatch
 
 _MESSAGES_PER_BATCH = 100
@@ -83,8 +83,8 @@ class Consumer:
         for message in batch.messages:
             events = _unpack(message.data, batch.unusable)
             batch.events.extend(events)
-            if spans.exported():  # a relay that exports no spans sends no header, and the caller is the parent
-                contexts = [message.headers] if message.headers else map(spans.caller, events)
+            if telemetry.exported():  # a relay that exports no spans sends no header
+                contexts = [message.headers] if message.headers else map(spans.source, events)
                 batch.parents.update({each["traceparent"]: each for each in contexts if "traceparent" in each})
             await asyncio.sleep(0)  # hands the interpreter's lock to the handler, which would wait 5 ms for it
         return batch

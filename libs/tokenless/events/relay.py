@@ -15,7 +15,7 @@ from tokenless.events import outbox, spans
 from tokenless.events.outbox import Stored
 from tokenless.settings import Warn
 from tokenless.stats.sqlite import SqliteStore
-from tokenless.suite import bus
+from tokenless.suite import bus, telemetry
 from tokenless.v1.events_pb2 import Event, EventBatch
 
 _EVENTS_PER_PAGE = 2000
@@ -122,8 +122,8 @@ async def pause(stopping: asyncio.Event, seconds: float) -> None:
 
 def _messages(bodies: list[bytes]) -> Iterator[tuple[spans.Headers, list[bytes]]]:
     """Events share a message, which costs far more than its bytes, unless they need publish spans in other traces."""
-    traced = spans.exported()
-    for parent, run in groupby(bodies, lambda body: spans.caller(Event.FromString(body)) if traced else {}):
+    traced = telemetry.exported()
+    for parent, run in groupby(bodies, lambda body: spans.source(Event.FromString(body)) if traced else {}):
         message: list[bytes] = []
         size = 0
         for body in run:

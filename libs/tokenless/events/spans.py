@@ -3,23 +3,21 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 
-from opentelemetry import trace
 from opentelemetry.trace import SpanKind
 
+from tokenless.events.envelope import trace_ids
 from tokenless.suite import bus, telemetry
 from tokenless.v1.events_pb2 import Event
 
 Headers = Mapping[str, str]
 
 
-def exported() -> bool:
-    """Whether this process sends its spans anywhere."""
-    return not isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider)
-
-
-def caller(event: Event) -> Headers:
-    """The trace context that the event's call came with."""
-    return {"traceparent": event.traceparent, "tracestate": event.tracestate} if event.traceparent else {}
+def source(event: Event) -> Headers:
+    """The trace context of the service's span that made `event`, or else the one that its call came with."""
+    if not (ids := trace_ids(event.traceparent)):
+        return {}
+    span_id = f"{event.service_span_id:016x}" if event.service_span_id else ids[1]
+    return {"traceparent": event.traceparent.replace(f"-{ids[1]}-", f"-{span_id}-"), "tracestate": event.tracestate}
 
 
 @contextmanager

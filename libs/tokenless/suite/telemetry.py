@@ -1,8 +1,10 @@
 """Spans, under the standard `OTEL_*` variables. They carry ids and counts, and never text."""
 
 import os
+import random
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from opentelemetry import trace
 from opentelemetry.context import Context
@@ -11,10 +13,11 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 
 from tokenless import __version__
 
-__all__ = ["SpanKind", "headers", "span", "tracing"]
+__all__ = ["SpanKind", "exported", "headers", "reserve_span_id", "span", "tracing"]
 
 _W3C = TraceContextTextMapPropagator()
 _tracer = trace.get_tracer("tokenless", __version__)
+_reserved_id = ContextVar("reserved_id", default=0)
 
 
 @contextmanager
@@ -28,15 +31,33 @@ def tracing(service: str) -> Iterator[None]:
     from opentelemetry.sdk.resources import OTELResourceDetector, Resource
     from opentelemetry.sdk.trace import TracerProvider
     from opentelemetry.sdk.trace.export import BatchSpanProcessor
+    from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
+
+    class Ids(RandomIdGenerator):
+        def generate_span_id(self) -> int:
+            reserved = _reserved_id.get()
+            _reserved_id.set(0)
+            return reserved or super().generate_span_id()
 
     ours = Resource.create({"service.name": f"tokenless-{service}", "service.version": __version__})
-    provider = TracerProvider(resource=ours.merge(OTELResourceDetector().detect()))
+    provider = TracerProvider(resource=ours.merge(OTELResourceDetector().detect()), id_generator=Ids())
     provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
     trace.set_tracer_provider(provider)
     try:
         yield
     finally:
         provider.shutdown()
+
+
+def exported() -> bool:
+    """Whether this process sends its spans anywhere."""
+    return not isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider)
+
+
+def reserve_span_id() -> int:
+    """The id that this task's next span will have, for work that has to name it beforehand; 0 with tracing off."""
+    _reserved_id.set(random.randrange(1, 2**64) if exported() else 0)
+    return _reserved_id.get()
 
 
 @contextmanager

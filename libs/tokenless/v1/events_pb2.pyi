@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Event(_message.Message):
-    __slots__ = ("id", "time_unix_nano", "traceparent", "tracestate", "agent_id", "session_id", "tool_use_id", "task_id", "source_pid", "adopted", "logged_locally", "task_part", "output_compressed", "original_retrieved", "task_started", "model_requested", "tool_called", "context_decided", "task_finished", "trial_judged")
+    __slots__ = ("id", "time_unix_nano", "traceparent", "tracestate", "agent_id", "session_id", "tool_use_id", "task_id", "source_pid", "adopted", "logged_locally", "task_part", "service_span_id", "output_compressed", "original_retrieved", "task_started", "model_requested", "tool_called", "context_decided", "task_finished", "trial_judged")
     ID_FIELD_NUMBER: _ClassVar[int]
     TIME_UNIX_NANO_FIELD_NUMBER: _ClassVar[int]
     TRACEPARENT_FIELD_NUMBER: _ClassVar[int]
@@ -21,6 +21,7 @@ class Event(_message.Message):
     ADOPTED_FIELD_NUMBER: _ClassVar[int]
     LOGGED_LOCALLY_FIELD_NUMBER: _ClassVar[int]
     TASK_PART_FIELD_NUMBER: _ClassVar[int]
+    SERVICE_SPAN_ID_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_COMPRESSED_FIELD_NUMBER: _ClassVar[int]
     ORIGINAL_RETRIEVED_FIELD_NUMBER: _ClassVar[int]
     TASK_STARTED_FIELD_NUMBER: _ClassVar[int]
@@ -41,6 +42,7 @@ class Event(_message.Message):
     adopted: bool
     logged_locally: bool
     task_part: int
+    service_span_id: int
     output_compressed: OutputCompressed
     original_retrieved: OriginalRetrieved
     task_started: _efficiency_pb2.TaskStarted
@@ -49,7 +51,7 @@ class Event(_message.Message):
     context_decided: _efficiency_pb2.ContextDecided
     task_finished: _efficiency_pb2.TaskFinished
     trial_judged: _efficiency_pb2.TrialJudged
-    def __init__(self, id: _Optional[str] = ..., time_unix_nano: _Optional[int] = ..., traceparent: _Optional[str] = ..., tracestate: _Optional[str] = ..., agent_id: _Optional[str] = ..., session_id: _Optional[str] = ..., tool_use_id: _Optional[str] = ..., task_id: _Optional[str] = ..., source_pid: _Optional[int] = ..., adopted: _Optional[bool] = ..., logged_locally: _Optional[bool] = ..., task_part: _Optional[int] = ..., output_compressed: _Optional[_Union[OutputCompressed, _Mapping]] = ..., original_retrieved: _Optional[_Union[OriginalRetrieved, _Mapping]] = ..., task_started: _Optional[_Union[_efficiency_pb2.TaskStarted, _Mapping]] = ..., model_requested: _Optional[_Union[_efficiency_pb2.ModelRequested, _Mapping]] = ..., tool_called: _Optional[_Union[_efficiency_pb2.ToolCalled, _Mapping]] = ..., context_decided: _Optional[_Union[_efficiency_pb2.ContextDecided, _Mapping]] = ..., task_finished: _Optional[_Union[_efficiency_pb2.TaskFinished, _Mapping]] = ..., trial_judged: _Optional[_Union[_efficiency_pb2.TrialJudged, _Mapping]] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., time_unix_nano: _Optional[int] = ..., traceparent: _Optional[str] = ..., tracestate: _Optional[str] = ..., agent_id: _Optional[str] = ..., session_id: _Optional[str] = ..., tool_use_id: _Optional[str] = ..., task_id: _Optional[str] = ..., source_pid: _Optional[int] = ..., adopted: _Optional[bool] = ..., logged_locally: _Optional[bool] = ..., task_part: _Optional[int] = ..., service_span_id: _Optional[int] = ..., output_compressed: _Optional[_Union[OutputCompressed, _Mapping]] = ..., original_retrieved: _Optional[_Union[OriginalRetrieved, _Mapping]] = ..., task_started: _Optional[_Union[_efficiency_pb2.TaskStarted, _Mapping]] = ..., model_requested: _Optional[_Union[_efficiency_pb2.ModelRequested, _Mapping]] = ..., tool_called: _Optional[_Union[_efficiency_pb2.ToolCalled, _Mapping]] = ..., context_decided: _Optional[_Union[_efficiency_pb2.ContextDecided, _Mapping]] = ..., task_finished: _Optional[_Union[_efficiency_pb2.TaskFinished, _Mapping]] = ..., trial_judged: _Optional[_Union[_efficiency_pb2.TrialJudged, _Mapping]] = ...) -> None: ...
 
 class EventBatch(_message.Message):
     __slots__ = ("events",)
