@@ -50,6 +50,9 @@ bench: $(INSTALLED)-dev
 	$(BIN)/python tests/bench/stats.py
 	$(BIN)/python tests/bench/with_service.py $(BENCH)
 	$(BIN)/python tests/bench/events.py $(BENCH)
+	$(BIN)/python tests/bench/efficiency.py
+	$(BIN)/python tests/bench/verdicts.py
+	$(BIN)/python tests/bench/gateway.py
 
 lint: $(INSTALLED)-dev
 	$(BIN)/ruff check .

@@ -19,6 +19,7 @@ from tokenless.stats.reports import Filter
 from tokenless.stats.store import Store
 from tokenless.suite import telemetry
 from tokenless.suite.report import EPOCH
+from tokenless_report import efficiency
 from tokenless_service import web
 
 MAX_ROWS = 100_000
@@ -94,6 +95,7 @@ def create(store: Store | LocalStats, guard: Callable[..., object]) -> FastAPI:
         """Set a session without compression beside one with it."""
         return respond(request, filters.query("compare"))
 
+    routes.include_router(efficiency.routes(store))
     app = web.application("report")
     app.include_router(routes)
     app.openapi = partial(_document, app.openapi)  # type: ignore[method-assign]

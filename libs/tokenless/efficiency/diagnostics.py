@@ -7,7 +7,7 @@ from operator import attrgetter
 from msgspec import UNSET
 
 from tokenless.efficiency.attempts import Attempt
-from tokenless.efficiency.records import Json, Request, Sizes, Tool, is_count
+from tokenless.efficiency.records import Json, Request, Sizes, Tool, ToolSchema, is_count
 
 
 def fraction(part: int, whole: int) -> float | None:
@@ -35,9 +35,9 @@ def of_cohort(attempts: Collection[Attempt]) -> Json:
     """The keys of one cohort."""
     requests = [request for attempt in attempts for request in attempt.requests]
     contexts = [context for attempt in attempts for context in attempt.contexts]
-    schemas = [request.tool_schema for request in requests if isinstance(request.tool_schema, dict)]
-    identities = {name for schema in schemas if isinstance(name := schema.get("identity"), str) and name}
-    compared = [same for schema in schemas if isinstance(same := schema.get("same_as_previous_request"), bool)]
+    schemas = [request.tool_schema for request in requests if isinstance(request.tool_schema, ToolSchema)]
+    identities = {name for schema in schemas if isinstance(name := schema.identity, str) and name}
+    compared = [same for schema in schemas if isinstance(same := schema.same_as_previous_request, bool)]
     return {
         "request_records": len(requests),
         "source_bytes_before_provider_encoding": _sources(requests),
@@ -78,7 +78,7 @@ def _tool(calls: Sequence[Tool], attempts: int) -> Json:
 
 
 def _repetition(calls: Sequence[Tool]) -> Json:
-    statuses = [_status(call.repetition) for call in calls]
+    statuses = [repetition_status(call.repetition) for call in calls]
     runs = [
         call.repetition["consecutive_same_call_count"]
         for call, status in zip(calls, statuses, strict=True)
@@ -108,7 +108,8 @@ def _repetition(calls: Sequence[Tool]) -> Json:
     }
 
 
-def _status(repetition: object) -> str:
+def repetition_status(repetition: object) -> str:
+    """The status that a tool record claims if its values bear that out, or else missing or invalid."""
     match repetition:
         case {"comparison_status": status, "same_as_previous_call": same, "consecutive_same_call_count": run}:
             counted = is_count(run) and run >= 1

@@ -65,12 +65,14 @@ class Sample:
         sums = self._totals.sum(axis=1)
         if self.cases < 2 or not sums.all():
             return None
-        # No resample holds an outcome that the study happened to miss. So each side gets the variance of one more case
-        # which it alone passed, as in Bonett and Price's interval for a ratio of paired proportions.
-        unseen = float(((sums[:2] * growth / self._pairs.mean() + 1) ** -2).sum())
+        # No resample holds an outcome that the study happened to miss. So each side gets the variance of half a case
+        # more that it alone passed. Without that, a study whose pairs all agree would claim to know the success rates.
+        unseen = float(((sums[:2] * growth / self._pairs.mean() + 0.5) ** -2).sum() / 2)
         # Where a few cases make up most of the bill, the study is in effect only those few.
-        freedom = max(_effective_size(self._totals[2:].sum(axis=0)) * growth - 1, 1)
-        reach = special.stdtrit(freedom, self._level) * math.sqrt(self._variance / growth + unseen)
+        # They also pull the estimate towards themselves, which hides their spread, as leverage does in a regression.
+        size = max(_effective_size(self._totals[2:].sum(axis=0)) * growth, 2)
+        variance = self._variance / growth * size / (size - 1) + unseen
+        reach = special.stdtrit(size - 1, self._level) * math.sqrt(variance)
         logs = np.minimum(_log_ratio(sums) + np.array([0, -reach, reach]), 700)  # JSON has no infinity
         return Interval(*np.expm1(logs).tolist())
 
@@ -90,7 +92,7 @@ class Sample:
             method="percentile",
             rng=np.random.default_rng(self._seed),
         )
-        return float(resampled.standard_error) ** 2 * self.cases / (self.cases - 1)
+        return float(resampled.standard_error) ** 2
 
     def _score(self, change: float) -> float:
         """Tango's statistic (Statistics in Medicine 17, 1998), on each case's net share of pairs won or lost."""

@@ -48,6 +48,13 @@ class Sizes(Struct, gc=False, rename=lambda name: f"{name}_bytes"):
     image_base64: _Count | None = None
 
 
+class ToolSchema(Struct, gc=False):
+    """Which tools a request offered."""
+
+    identity: Any = None
+    same_as_previous_request: Any = None
+
+
 class _Record(Struct, tag_field="record_type", gc=False):
     schema_version: Literal[1]
     task_id: Name
@@ -65,7 +72,7 @@ class Request(_Record, tag="request"):
     request_seq: _Sequence
     route: Route
     sizes: Sizes = msgspec.field(default_factory=Sizes)
-    tool_schema: Any = None
+    tool_schema: ToolSchema | list[Any] | str | int | float | bool | None = None  # any other JSON is ignored
 
 
 class Tool(_Record, tag="tool"):

@@ -98,7 +98,9 @@ def parse(data: bytes, name: str) -> list[Trial]:
 def convert(fields: Json) -> Trial:
     """A trial from the keys that a judgments file would give it."""
     try:
-        return msgspec.convert(fields, Trial)
+        return _TRIAL.decode(msgspec.json.encode(fields))
+    except UnicodeError:
+        raise InvalidInputError("a trial's names and settings must be UTF-8") from None
     except msgspec.ValidationError as error:
         raise InvalidInputError(broken_rule(error, _RULES)) from None
 

@@ -1,6 +1,6 @@
 """The statistics of this machine, with the texts behind them. The command and the SDK both read through here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -14,6 +14,7 @@ from tokenless.stats import content_diff, queries, reports
 from tokenless.stats.projection import Call
 from tokenless.stats.reports import Report
 from tokenless.stats.sqlite import SqliteStore
+from tokenless.v1.events_pb2 import Event
 
 _WAIT_SECONDS = 5.0
 _SIDES = ("before", "after")
@@ -54,6 +55,10 @@ class LocalStats:
         """See `queries.answer`. The diff of a record or a tool use compares their texts."""
         with self.reading() as sql:
             return queries.answer(sql, query, partial(self._content, sql, context=context, raw=raw))
+
+    def append(self, events: Sequence[Event]) -> int:
+        """See `Store.append`."""
+        return self._store.append(events)
 
     def rebuild(self) -> int:
         """See `Store.rebuild`."""

@@ -32,6 +32,12 @@ def ask_efficiency(suite: SuiteSettings, given: Mapping[str, object], judgments:
     return report
 
 
+def ask_savings(suite: SuiteSettings, given: Mapping[str, object]) -> dict[str, Any]:
+    """What `savings.joined` gives on the fleet's store."""
+    report: dict[str, Any] = _call(suite, "efficiency/savings", given, None, None)
+    return report
+
+
 def _call(
     suite: SuiteSettings, route: str, given: Mapping[str, object], body: bytes | None, hook: Callable[..., Any] | None
 ) -> Any:

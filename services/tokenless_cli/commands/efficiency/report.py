@@ -1,6 +1,7 @@
 """`tokenless efficiency report`: did the cost per correctly completed task go down?"""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from contextlib import closing
 
 import msgspec
@@ -40,9 +41,24 @@ def run(args: Namespace, console: Console) -> int:
     if args.format == "text":
         console.write(report_text.render(found))
     else:
-        data = msgspec.json.format(msgspec.json.encode(found))
-        console.stdout.writelines((data if data.isascii() else escape(data.decode()).encode(), b"\n"))
+        console.stdout.writelines(part if part.isascii() else escape(part.decode()).encode() for part in _json(found))
     return 0
+
+
+def _json(found: Json) -> Iterator[bytes]:
+    """Indented, and a row at a time: the whole text of a large study would add a third to its memory."""
+
+    def indented(value: object, newline: bytes) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(value)).replace(b"\n", newline)
+
+    for count, (key, value) in enumerate(found.items()):
+        yield b'%s\n  "%s": ' % (b"," if count else b"{", key.encode())
+        if value and isinstance(value, list):
+            yield from ((b",\n    " if n else b"[\n    ") + indented(row, b"\n    ") for n, row in enumerate(value))
+            yield b"\n  ]"
+        else:
+            yield indented(value, b"\n  ")
+    yield b"\n}\n"
 
 
 def _report(args: Namespace, console: Console) -> Json:
