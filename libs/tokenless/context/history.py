@@ -4,8 +4,10 @@ A run of lines is folded only if an earlier result was sent with those very line
 Its first and last line stay, and between them there is only one thing that it can stand for.
 """
 
+import heapq
 import re
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 from tokenless.compress import engine
@@ -18,12 +20,16 @@ from tokenless.context.results import Framed, label, shows_file, subject
 
 _MIN_LINES = 8
 _MIN_FOLDED_CHARS = 160
+_LONG_LINE_CHARS, _LINE_END_CHARS = 600, 120
 _MIN_SAVED_SHARE = 0.1
 _MIN_RERUN_CHARS = 2_000
 _MAX_SOURCES = 6
+_MAX_LOOKED_BACK = 100
+_SUBJECT_CHARS = 300
 _MAX_CHARS = 200_000
 _MAX_PLACES = 16
 _LINE_NUMBER = re.compile(r"(?m)^ *\d+(?:→|\t|: ?|\| ?)")
+_WORD = re.compile(r"\w+")
 _FILE_NAME = re.compile(r"[\w-]+\.[A-Za-z]\w*|\b[A-Z]\w*file\b")
 _UNORDERED = (ContentType.BUILD_LOG, ContentType.STACK_TRACE)
 """Where a line means the same wherever it stands. In data, code or a diff, its place is part of its meaning."""
@@ -102,6 +108,9 @@ def fold(text: str, sources: Sequence[tuple[str, str, str]], *, numbered: bool =
             shown += [f"[{length - 2} lines as in {source.name}]", lines[at + length - 1]]
             bases[source.key] = True
             at += length - 1
+        elif source := None if numbered or at >= stop - 1 else _long_line(lines[at], places):
+            shown[-1] = f"{lines[at][:_LINE_END_CHARS]}[…as in {source.name}…]{lines[at][-_LINE_END_CHARS:]}"
+            bases[source.key] = True
         at += 1
     return "\n".join(shown), tuple(bases)
 
@@ -130,6 +139,15 @@ def _run(lines: list[str], start: int, stop: int, places: _Places) -> tuple[_Sou
     return best, longest
 
 
+def _long_line(line: str, places: _Places) -> _Source | None:
+    """The source of a very long line, if nothing else under its name starts and ends as that does."""
+    if len(line) < _LONG_LINE_CHARS or line not in places:
+        return None
+    source, start, end = places[line][0][0], line[:_LINE_END_CHARS], line[-_LINE_END_CHARS:]
+    rivals = (places[other] for other in places if other.startswith(start) and other.endswith(end) and other != line)
+    return None if any(rival.name == source.name for found in rivals for rival, _ in found) else source
+
+
 def _same(body: str, call: Call, earlier: Sequence[Entry], *, exact: bool) -> tuple[str, tuple[str, ...]] | None:
     """The pointer to an equal result. That must be the last one of its call, or the name would fit two."""
     for at in range(len(earlier) - 1, -1, -1):
@@ -146,29 +164,21 @@ def _same(body: str, call: Call, earlier: Sequence[Entry], *, exact: bool) -> tu
 
 
 def _sources(call: Call, earlier: Sequence[Entry], *, is_file: bool) -> Iterator[tuple[str, str, str]]:
-    """The few results most likely to be repeated: those of the same file, or else of the same program."""
-    topic, count, room = _topic(call, is_file=is_file), 0, _MAX_CHARS
-    name_of_same = "the previous read" if is_file else "the previous run"
-    for entry in reversed(earlier):
+    """The few results most likely to be repeated: those whose calls share the most words, or a file's name."""
+    words = _FILE_NAME if is_file else _WORD
+    topic, noun = set(words.findall(subject(call), 0, _SUBJECT_CHARS)), "read" if is_file else "run"
+    ranked, name_of_same = [], f"the previous {noun}"
+    for entry in reversed(earlier[-_MAX_LOOKED_BACK:]):
         if not entry.call or not (is_file or entry.call.name == call.name):
             continue
-        alike, sent = _alike(call, entry.call), entry.sent.value
-        usable = _MIN_FOLDED_CHARS < len(sent) <= room and (alike or topic & _topic(entry.call, is_file=is_file))
-        if usable:
-            yield entry.key, name_of_same if alike else f"the output of {label(entry.call)}", sent
-            count, room = count + 1, room - len(sent)
-        if alike:
-            name_of_same = "an earlier read" if is_file else "an earlier run"
-        if count == _MAX_SOURCES:
-            return
-
-
-def _topic(call: Call, *, is_file: bool) -> set[str]:
-    text = subject(call)
-    if is_file:
-        return set(_FILE_NAME.findall(text[:1_000]))
-    program = text.rpartition("&&")[2].split(maxsplit=1)
-    return {call.name if text.startswith("{") or not program else program[0]}
+        alike = _alike(call, entry.call)
+        if _MIN_FOLDED_CHARS < len(entry.sent.value) <= _MAX_CHARS:
+            other = set(words.findall(subject(entry.call), 0, _SUBJECT_CHARS))
+            if likeness := 2 if alike else len(topic & other) / (len(topic | other) or 1):
+                ranked.append((likeness, entry, name_of_same if alike else f"the output of {label(entry.call)}"))
+        name_of_same = f"an earlier {noun}" if alike else name_of_same
+    for _, entry, name in heapq.nlargest(_MAX_SOURCES, ranked, key=itemgetter(0)):
+        yield entry.key, name, entry.sent.value
 
 
 def _is_superseded(entry: Entry, call: Call, later: Sequence[Entry]) -> bool:

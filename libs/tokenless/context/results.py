@@ -14,7 +14,7 @@ _HEAD = re.compile(
     r"""(?:\s*+<system-reminder>(?s:.*?)</system-reminder>\n*+)*+
     (?: (?:(?:Chunk\ ID|Wall\ time|Exit\ code|Process|Script|Original\ token|Total\ output)\b.*\n)++Output:\n
       | Exit\ code\ -?\d+\n
-      | <returncode>-?\d+</returncode>\n(?:<output>\n)?
+      | (?:<returncode>-?\d+</returncode>\n)? (?:<output>\n | <warning>[^<]*+</warning>\s*+<output_head>\n)?
     )?""",
     re.VERBOSE,
 )

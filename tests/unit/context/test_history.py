@@ -30,3 +30,9 @@ def test_a_rerun_keeps_new_lines_old_failures_with_their_cause_and_the_totals():
     text = "\n".join([*steps[::-1], "a new line", *failure, *end])
     shown = reruns.changes(text, "\n".join([*steps, *failure, *end]), "How.").splitlines()
     assert shown[1:] == ["[40 lines omitted]", "a new line", *failure, *end, "How."]
+
+
+def test_a_long_line_is_cut_to_its_ends_only_if_they_fit_no_other():
+    line, twin = (f"{'<' * 400}{middle}{'>' * 400}" for middle in "ab")
+    assert "[…as in it…]" in history.fold(f"{line}\nend", [("key", "it", line)])[0]
+    assert history.fold(f"{line}\nend", [("key", "it", f"{line}\n{twin}")]) == (f"{line}\nend", ())

@@ -17,6 +17,8 @@ ORDER = (
     "build",
     "log",
     "trace",
+    "folders",
+    "qualified",
     "listing",
     "source",
     "yaml",
