@@ -23,6 +23,7 @@ from tokenless_compressor.worker import Job
 from tokenless_service import calls, web
 from tokenless_service.relaying import relaying
 from tokenless_service.shell import Service, log
+from tokenless_service.waiting import once_postgres_answers
 
 _SWEEP_SECONDS = 60
 
@@ -39,7 +40,7 @@ async def serve(service: Service) -> None:
         replicas.claim(volume) as folder,
         closing(Lanes(_for_workers(service.settings, folder))) as lanes,
     ):
-        await asyncio.gather(asyncio.to_thread(tables.migrate), lanes.warm())
+        await asyncio.gather(once_postgres_answers(tables.migrate), lanes.warm())
         async with relaying(service, folder):
             on_nats = calls.answering(service, bus.COMPRESS, partial(_answer, lanes, hosts), CompressResponse)
             await service.run(on_nats, _sweep(service, tables), app=app.create(lanes, hosts))

@@ -12,6 +12,7 @@ from tokenless.suite.postgres import RejectedError
 from tokenless.v1.events_pb2 import Event
 from tokenless_service.consuming import consume
 from tokenless_service.shell import Service, log
+from tokenless_service.waiting import once_postgres_answers
 
 _PARKED = Gauge("tokenless_parked_events", "Rows of the table `parked`: what could not be decoded or stored")
 
@@ -19,7 +20,7 @@ _PARKED = Gauge("tokenless_parked_events", "Rows of the table `parked`: what cou
 async def serve(service: Service) -> None:
     """Record until a signal comes."""
     with closing(PostgresStore(service.suite.require("postgres_url"))) as store:
-        await asyncio.to_thread(store.migrate)
+        await once_postgres_answers(store.migrate)
         _PARKED.set(await asyncio.to_thread(store.park, []))
         await consume(service, partial(record, store))
 

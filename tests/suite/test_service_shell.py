@@ -5,10 +5,11 @@ import socket
 import subprocess
 import sys
 
+import psycopg
 import pytest
 
 from support.cli import tokenless, tokenless_process
-from support.pipeline import Process
+from support.pipeline import Process, set_up
 from support.servers import eventually
 from tokenless.suite import http
 from tokenless_service.logs import JsonLines
@@ -24,6 +25,24 @@ def test_a_taken_port_is_named(postgres_url):
         env = {"TOKENLESS_POSTGRES_URL": postgres_url, "TOKENLESS_REPORT_TOKEN": "token"}
         done = tokenless_process("service", "report", env=env | {"TOKENLESS_HTTP_PORT": str(taken.getsockname()[1])})
     assert (done.status, "cannot listen on 127.0.0.1" in json.loads(done.err)["message"]) == (1, True)
+
+
+@pytest.mark.parametrize("name", ["recorder", "compressor"])
+def test_a_service_that_starts_before_postgres_takes_connections_waits_and_says_so(
+    name, nats_url, postgres_server, postgres_url, home
+):
+    set_up(nats_url)
+    env = {"HOME": str(home), "TOKENLESS_NATS_URL": nats_url, "TOKENLESS_POSTGRES_URL": postgres_url}
+    service, allow = Process(["service", name], env, home / "log"), "ALTER DATABASE {} ALLOW_CONNECTIONS {}"
+    with psycopg.connect(postgres_server, autocommit=True) as admin:
+        admin.execute(allow.format(database := postgres_url.rpartition("/")[2], False))
+        service.start()
+        try:
+            eventually(lambda: "waiting: Postgres" in service.said())
+            admin.execute(allow.format(database, True))
+            eventually(lambda: '"started"' in service.said())
+        finally:
+            assert service.stop() == 0
 
 
 def test_without_the_extra_the_command_says_what_to_install(monkeypatch):

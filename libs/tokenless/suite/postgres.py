@@ -22,6 +22,10 @@ class RejectedError(StoreError):
     """The values were at fault, so the same statement will always fail."""
 
 
+class UnreachableError(StoreError):
+    """There was no connection to be had, which may change."""
+
+
 class Postgres:
     """Connects on first use; threads may share one. Tables are in the role's `search_path`.
 
@@ -55,7 +59,7 @@ class Postgres:
             with self._pool.connection() as connection:
                 yield connection
         except PoolTimeout as error:
-            raise StoreError(f"Postgres: {self._why_unavailable()}") from error
+            raise UnreachableError(f"Postgres: {self._why_unavailable()}") from error
         except psycopg.Error as error:
             rejected = isinstance(error, psycopg.DataError | psycopg.errors.ProgramLimitExceeded)
             raise (RejectedError if rejected else StoreError)(f"Postgres: {_cause(error)}") from None
