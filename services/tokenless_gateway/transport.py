@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import socket
+import sys
 from collections.abc import AsyncIterable, AsyncIterator, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager
@@ -21,12 +22,16 @@ CONNECT_SECONDS = 30
 DRAIN_SECONDS = 15
 
 _PART_BYTES = 2**20
+_HEADER_BYTES = 2**16  # a bearer token can be longer than the usual 8 KiB
+_READ_AHEAD_BYTES = 2**15
+_SWITCH_SECONDS = 0.0005
 _OWN_HEADERS = "x-tokenless-"
 _HOP_HEADERS = {
     *("connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"),
     *("expect", "host", "proxy-authenticate", "proxy-authorization", "proxy-connection"),
 }
 _UNASKED_HEADERS = ("accept", "accept-encoding", "content-type", "user-agent")
+_MISSING = web.ResponseKey("missing", list[str])
 
 log = logging.getLogger("tokenless")
 
@@ -50,18 +55,27 @@ async def serving(
     listener: socket.socket, upstreams: Mapping[str, routes.Upstream], calls: Calls, drain: float = DRAIN_SECONDS
 ) -> AsyncIterator[None]:
     """Relay during the block. Afterwards, replies under way have `drain` seconds to end."""
+    sys.setswitchinterval(_SWITCH_SECONDS)  # how long each step of the loop may wait for a busy thread
     async with aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0),
         timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS),  # how long a reply may take is for the client to say
         cookie_jar=aiohttp.DummyCookieJar(),  # one caller's cookie must not go out with another's request
         skip_auto_headers=_UNASKED_HEADERS,
         auto_decompress=False,
+        max_field_size=_HEADER_BYTES,
+        read_bufsize=_READ_AHEAD_BYTES,
     ) as session:
         app = web.Application(client_max_size=MAX_REQUEST_BYTES)
         app.router.add_route("*", "/{path:(?s:.*)}", _Relay(session, upstreams, calls).handle)
+        app.on_response_prepare.append(_withdraw_defaults)
         runner = web.AppRunner(
-            app, handler_cancellation=True, auto_decompress=False, access_log=None, shutdown_timeout=drain / 2
-        )  # aiohttp waits its timeout twice
+            app,
+            handler_cancellation=True,
+            auto_decompress=False,
+            max_field_size=_HEADER_BYTES,
+            access_log=None,
+            shutdown_timeout=drain / 2,  # aiohttp waits twice
+        )
         await runner.setup()
         try:
             await web.SockSite(runner, listener).start()
@@ -114,8 +128,8 @@ class _Relay:
             headers.popall("content-encoding", None)
         headers["content-length"] = str(len(call.body))
         try:
-            # As a stream, a large body is written in parts, between which other requests are served.
-            return await self._forward(request, route, headers, _parts(call.body), call.exchange)
+            body = call.body if len(call.body) <= _PART_BYTES else _parts(call.body)
+            return await self._forward(request, route, headers, body, call.exchange)
         finally:
             if call.exchange:
                 call.exchange.end(cut=True)  # does nothing after a proper end
@@ -125,7 +139,7 @@ class _Relay:
         request: web.Request,
         route: routes.Route,
         headers: CIMultiDict[str],
-        body: AsyncIterable[bytes] | None,
+        body: bytes | AsyncIterable[bytes] | None,
         exchange: Exchange | None = None,
     ) -> web.StreamResponse:
         try:
@@ -139,6 +153,7 @@ class _Relay:
             return _refusal(502, cause, retry=True)
         async with reply:
             response = web.StreamResponse(status=reply.status, reason=reply.reason, headers=_end_to_end(reply.headers))
+            response[_MISSING] = [name for name in ("content-type", "server") if name not in reply.headers]
             if exchange:
                 exchange.respond(reply.status, reply.headers)
             try:
@@ -147,6 +162,8 @@ class _Relay:
                     if exchange:
                         exchange.feed(chunk)
                     await response.write(chunk)
+                    if exchange and exchange.behind:  # at a rate that no model reaches
+                        await asyncio.to_thread(exchange.catch_up)
                 if exchange:
                     exchange.end()
             except (aiohttp.ClientError, ConnectionError):
@@ -155,7 +172,14 @@ class _Relay:
             return response
 
 
+async def _withdraw_defaults(_: web.Request, response: web.StreamResponse) -> None:
+    """aiohttp fills in headers that the upstream left out."""
+    for name in response.get(_MISSING, ()):
+        response.headers.popall(name, None)
+
+
 async def _parts(body: bytes) -> AsyncIterator[bytes]:
+    """Between the parts of a large body, other requests are served."""
     for start in range(0, len(body), _PART_BYTES):
         yield body[start : start + _PART_BYTES]
 

@@ -34,6 +34,7 @@ TASK_HEADER = "x-tokenless-task"
 
 _MAX_BACKLOG = 1024
 _BYTES_PER_READ = 2**15
+_MAX_UNREAD_BYTES = 2**18
 _SWEEP_SECONDS = 60
 _EVIDENCE_SECONDS = 0.25
 
@@ -194,11 +195,13 @@ class Meter:
 
 
 class Exchange:
-    """One request and its reply. Each method returns at once, and does nothing after `end`."""
+    """One request and its reply. Each method but `catch_up` returns at once, and does nothing after `end`."""
 
     def __init__(self, meter: Meter, attempt: Attempt | None) -> None:
         self._meter, self._attempt = meter, attempt
         self._unread = 0
+        self.behind = False
+        """Bytes come faster than they are read. The caller can bound the memory that they take by `catch_up`."""
 
     def respond(self, status: int, headers: Mapping[str, str]) -> None:
         """The reply has begun. An error's body is never read."""
@@ -214,8 +217,13 @@ class Exchange:
             attempt.chunks.append(chunk)
             self._unread += len(chunk)
             if self._unread >= _BYTES_PER_READ:
-                self._unread = 0
+                self._unread, self.behind = 0, sum(map(len, attempt.chunks.copy())) > _MAX_UNREAD_BYTES
                 self._meter.submit(lambda tracker: tracker.read(attempt), attempt)
+
+    def catch_up(self) -> None:
+        """Wait until the bytes so far have been read."""
+        self.behind = False
+        self._meter.flush()
 
     def end(self, *, cut: bool = False) -> None:
         """The exchange is over. It is `cut` if either side hung up or failed."""

@@ -13,6 +13,7 @@ from tokenless import settings
 from tokenless.efficiency import tasks
 from tokenless.efficiency.meter import new_task_id
 from tokenless.errors import InvalidInputError, StoreError
+from tokenless.events.envelope import safe_id
 from tokenless.stats.local import LocalStats
 from tokenless_cli import child
 from tokenless_cli.console import Console
@@ -65,7 +66,7 @@ def _task_id(text: str) -> str:
 def _cost(task_id: str, chosen: settings.Settings, console: Console) -> str:
     try:
         with closing(LocalStats(chosen, console.warn)) as stats, stats.reading() as sql:
-            task = tasks.read(sql, task_id)
+            task = tasks.read(sql, safe_id(task_id))
     except StoreError as error:
         return f"unknown ({error})"
     return str(task.cost) if task.parts else "unknown (no model request came through the gateway)"

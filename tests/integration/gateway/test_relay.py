@@ -53,7 +53,7 @@ def test_an_error_keeps_its_status_body_and_headers(status):
     ):
         reply = send(url, body=Conversation().body)
     assert (reply.status, reply.body, len(upstream.seen)) == (status, b"slow  down\n", 1)
-    assert [(name.lower(), value) for name, value in reply.headers.items()][2:6] == headers
+    assert [(name.lower(), value) for name, value in reply.headers.items()][2:] == [*headers, ("content-length", "11")]
 
 
 def test_a_compressed_reply_is_not_unpacked():
@@ -189,7 +189,8 @@ def test_an_upstream_that_is_down_is_a_retryable_error_and_no_key_is_kept(home, 
     with (tmp_path / "log").open("w") as log, gateway_process(down, MEASURE, stderr=log) as process:
         assert process.url.startswith("http://127.0.0.1:")
         reply = send(process.url, f"/v1/messages?key={KEY}", Conversation().add(job_log(1)), {"authorization": KEY})
-        assert send(process.url, body=b"", headers={"authorization": KEY * 1000}).status == 400
+        assert send(process.url, body=b"", headers={"authorization": KEY * 1000}).status == 502
+        assert send(process.url, body=b"", headers={"authorization": KEY * 5000}).status == 400
     assert (reply.status, reply.headers["retry-after"]) == (502, "1")
     assert down in json.loads(reply.body)["error"]["message"]
     assert down in (tmp_path / "log").read_text()
@@ -203,11 +204,13 @@ def test_fifty_streams_at_once_hold_with_flat_memory():
     together = threading.Barrier(50)
 
     def answer(request):
+        if request.path == "/first/messages":
+            return request.whole()
         request.stream()
         together.wait(30)
         for _ in range(json.loads(request.body)["bursts"]):
             request.chunk(event * 16)
-        request.chunk(b"")
+        return request.chunk(b"")
 
     def peak_after(bursts):
         body = Conversation(stream=True, bursts=bursts).body
@@ -216,8 +219,9 @@ def test_fifty_streams_at_once_hold_with_flat_memory():
         return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) * 1024
 
     with Upstream(answer) as upstream, gateway_process(upstream.url, MEASURE) as process:
-        before = peak_after(16)
-        assert peak_after(160) - before < 50 * 160 * 16 * len(event) / 4
+        send(process.url, "/first/messages", Conversation().add(job_log(1)))  # which waits for all that is to be loaded
+        before = peak_after(40)
+        assert peak_after(160) - before < 50 * 160 * 16 * len(event) / 5
 
 
 @pytest.mark.parametrize(
