@@ -14,8 +14,8 @@ def nats_users(passwords: Mapping[str, str]) -> str:
     hosts = [name for name in passwords if name not in USERS]
     publish = {
         "setup": [
-            *(f"$JS.API.STREAM.{verb}.{_STREAM}" for verb in ("INFO", "CREATE", "UPDATE")),
-            *(f"$JS.API.CONSUMER.{verb}.{_STREAM}.*" for verb in ("INFO", "CREATE", "DURABLE.CREATE")),
+            *(f"$JS.API.STREAM.{verb}.{_STREAM}" for verb in ("INFO", "CREATE", "UPDATE", "PURGE")),
+            *(f"$JS.API.CONSUMER.{verb}.{_STREAM}.*" for verb in ("INFO", "CREATE", "DURABLE.CREATE", "DELETE")),
         ],
         # Inboxes are listed because `allow_responses` would let a caller aim a reply at any subject.
         "compressor": ["tokenless.v1.events.compressor", *map(_inbox, hosts)],

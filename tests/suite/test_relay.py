@@ -114,7 +114,7 @@ def test_a_host_in_a_suite_writes_no_sls_line_and_marks_those_it_wrote_before(su
     assert [event.logged_locally for event in published(suite)] == [True, False]
 
 
-@pytest.mark.parametrize(("max_bytes", "cause"), [(None, "no stream takes"), (100, "maximum bytes exceeded")])
+@pytest.mark.parametrize(("max_bytes", "cause"), [(None, "no stream takes"), (100, "the stream is full")])
 def test_events_wait_when_the_stream_is_missing_or_full(nats_url, monkeypatch, max_bytes, cause):
     monkeypatch.setenv("TOKENLESS_NATS_URL", nats_url)
     if max_bytes:
@@ -201,3 +201,15 @@ def test_a_replicas_journal_is_adopted_once_it_is_killed_and_not_before(suite, t
     assert ids(published(suite)) == ids(events)
     with replicas.claim(tmp_path) as reused:
         assert reused == theirs
+
+
+def test_a_full_stream_can_be_given_room_and_is_never_shrunk_onto_its_events(nats_url, monkeypatch):
+    monkeypatch.setenv("TOKENLESS_NATS_URL", nats_url)
+    set_up(nats_url, max_bytes=100)
+    record(event := compressed(9, 3))
+    assert tokenless("relay", "--once").status == 1
+    set_up(nats_url, max_bytes=100_000)
+    assert tokenless("relay", "--once").status == 0
+    with pytest.raises(TokenlessError, match="let it drain"):
+        set_up(nats_url, max_bytes=100)
+    assert [each.id for each in published(nats_url)] == [event.id]

@@ -1,6 +1,9 @@
 """`tokenless service setup` against servers that someone else runs."""
 
 import os
+import runpy
+import subprocess
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import psycopg
@@ -9,7 +12,7 @@ import pytest
 from support.cli import tokenless_process
 from support.events import compressed
 from support.pipeline import ids, journal, on_bus, running, stored
-from support.servers import eventually
+from support.servers import eventually, free_port, program
 from tokenless.suite import bus
 
 PASSWORDS = {f"POSTGRES_{name}_PASSWORD": "it's-secret" for name in ("COMPRESSOR", "RECORDER", "REPORT", "GATEWAY")}
@@ -44,3 +47,29 @@ def test_a_bad_setting_is_named(nats_url, postgres_url, mistake):
     done = tokenless_process("service", "setup", env=env | PASSWORDS | mistake)
     assert done.status == 2
     assert next(iter(mistake)) in done.err
+
+
+def test_the_user_setup_can_free_a_stream_that_an_absent_exporter_fills(tmp_path):
+    access = runpy.run_path(str(Path(__file__).parents[2] / "infra" / "access.py"))
+    (tmp_path / "conf").write_text(access["nats_users"](dict.fromkeys(("setup", "recorder", "alpha"), "secret")))
+    address = f"secret@127.0.0.1:{(port := free_port())}"
+    options = ["-js", "-sd", tmp_path, "-c", tmp_path / "conf", "-a", "127.0.0.1", "-p", str(port), "-l", os.devnull]
+
+    async def record_one(client):
+        subscription = await client.jetstream().pull_subscribe_bind("recorder", bus.STREAM)
+        await (await subscription.fetch())[0].ack_sync()
+
+    def as_setup(verb, *names):
+        return on_bus(f"nats://setup:{address}", lambda client: getattr(client.jetstream(), verb)(bus.STREAM, *names))
+
+    with subprocess.Popen([program("nats-server"), *options]) as server:
+        try:
+            on_bus(f"nats://setup:{address}", bus.set_up)
+            on_bus(f"nats://alpha:{address}", lambda client: client.jetstream().publish(f"{bus.EVENTS}.alpha", b"x"))
+            on_bus(f"nats://recorder:{address}", record_one)
+            assert as_setup("stream_info").state.messages == 1
+            as_setup("delete_consumer", "exporter")
+            eventually(lambda: as_setup("stream_info").state.messages == 0)
+            assert as_setup("purge_stream")
+        finally:
+            server.kill()

@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from nats.aio.client import Client
-from nats.js.errors import NoStreamResponseError
+from nats.js.errors import APIError, NoStreamResponseError
 from prometheus_client import Counter, Gauge
 
 from tokenless.errors import TokenlessError
@@ -102,6 +102,8 @@ class Relay:
         for outcome in await asyncio.gather(*sending, return_exceptions=True):
             if isinstance(outcome, NoStreamResponseError):
                 raise TokenlessError(f"cannot publish: no stream takes {self._subject} (see `tokenless service setup`)")
+            if isinstance(outcome, APIError) and outcome.description == "maximum bytes exceeded":
+                raise TokenlessError("cannot publish: the stream is full, so the recorder or the exporter has stalled")
             if isinstance(outcome, bus.FAILURES):
                 raise TokenlessError(f"cannot publish: {bus.cause(outcome)}")
             if outcome:

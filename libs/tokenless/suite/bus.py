@@ -27,6 +27,8 @@ CONSUMERS = ("recorder", "exporter")
 ACK_WAIT_SECONDS = 5
 ANONYMOUS = "anonymous"
 
+_MAX_BYTES = 2**30
+
 FAILURES = (NatsError, OSError)
 """What a call on the bus may raise, timeouts included."""
 
@@ -81,8 +83,8 @@ async def connect(url: str, ca: str | None, warn: Warn, wait_seconds: float | No
     return client
 
 
-async def set_up(client: Client, max_bytes: int = 2**30, replicas: int = 1) -> None:
-    """Make the stream and its consumers where they are missing. Those that exist keep their settings."""
+async def set_up(client: Client, max_bytes: int | None = None, replicas: int = 1) -> None:
+    """Make the stream and its consumers where they are missing. Of those that exist, only `max_bytes` is changed."""
     jetstream, closed = client.jetstream(), [f"{EVENTS}-closed"]
     try:
         config = (await jetstream.stream_info(STREAM)).config
@@ -93,7 +95,7 @@ async def set_up(client: Client, max_bytes: int = 2**30, replicas: int = 1) -> N
             subjects=closed,
             retention=api.RetentionPolicy.INTEREST,
             storage=api.StorageType.FILE,
-            max_bytes=max_bytes,
+            max_bytes=max_bytes or _MAX_BYTES,
             discard=api.DiscardPolicy.NEW,  # when it is full, events wait in the journals
             num_replicas=replicas,
         )
@@ -105,6 +107,17 @@ async def set_up(client: Client, max_bytes: int = 2**30, replicas: int = 1) -> N
             await jetstream.add_consumer(STREAM, durable_name=name, ack_wait=ACK_WAIT_SECONDS, max_ack_pending=10_000)
     if config.subjects == closed:
         await jetstream.update_stream(config, subjects=[f"{EVENTS}.*"])
+    if max_bytes and max_bytes != config.max_bytes:
+        await _resize(client, max_bytes)
+
+
+async def _resize(client: Client, max_bytes: int) -> None:
+    stream = await client.jetstream().stream_info(STREAM)
+    # Whatever the discard policy, the server would drop the oldest events to fit a lower limit.
+    raised = 0 < (stream.config.max_bytes or 0) < max_bytes
+    if not raised and stream.state.bytes > max_bytes / 2:  # half, since more may arrive meanwhile
+        raise TokenlessError(f"{STREAM} holds {stream.state.bytes} bytes; let it drain before lowering its limit")
+    await client.jetstream().update_stream(stream.config, max_bytes=max_bytes)
 
 
 def cause(error: Exception) -> str:
