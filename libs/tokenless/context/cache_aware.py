@@ -15,11 +15,11 @@ from tokenless.context import estimates
 from tokenless.context.decisions import CACHE_AWARE, RETRIEVAL_OUTPUT_TOKENS, Decision, Evidence
 from tokenless.context.pins import Entry
 from tokenless.context.request import Dialect, Request, utf8_size
-from tokenless.context.results import Framed
+from tokenless.context.results import Framed, file_names, shows_file
 
 _KEPT_TURNS = 8
 _MIN_RESULT_TOKENS = 300
-_MIN_STEP_TOKENS = 8_000
+_MIN_STEP_TOKENS = 4_000
 _MARKER_TOKENS = 40
 _RETRIEVED_SHARE = 0.2
 _HOUR = 3_600
@@ -82,18 +82,19 @@ def stub(entry: Entry, recovery: RecoveryMethod) -> str:
 
 
 def _archivable(entries: Sequence[Entry], before: int) -> list[Entry]:
-    """The large results ahead of message `before`, but for those that a remaining result points to."""
-    found, needed = [], set[str]()
+    """The large results ahead of message `before`, but for what a remaining result points to, and files in use.
+
+    A file is in use once a later call has named it: an agent comes back to what it edits, and needs the exact text.
+    """
+    found, needed, named = [], set[str](), set[str]()
     for entry in reversed(entries):
-        if (
-            entry.at < before
-            and not entry.archived
-            and entry.key not in needed
-            and _tokens(entry) >= _MIN_RESULT_TOKENS
-        ):
+        files = file_names(entry.call) if entry.call else set()
+        is_old = entry.at < before and not entry.archived and _tokens(entry) >= _MIN_RESULT_TOKENS
+        if is_old and entry.key not in needed and not (files & named and entry.call and shows_file(entry.call)):
             found.append(entry)
         else:
             needed.update(entry.bases)
+        named |= files
     return found[::-1]
 
 

@@ -92,6 +92,8 @@ def _texts(holder: Json, name: str, message: Message) -> list[Text]:
         return [Text(holder, name)]
     texts = []
     for part in content if isinstance(content, list) else ():
+        if not isinstance(part, dict):
+            continue
         kind = part.get("type")
         if kind in _TEXT_PARTS and isinstance(part.get("text"), str):
             texts.append(Text(part, "text"))

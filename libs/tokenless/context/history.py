@@ -16,7 +16,7 @@ from tokenless.compress.view import AppliedOperation, ContentType, Draft
 from tokenless.context import reruns
 from tokenless.context.pins import Entry
 from tokenless.context.request import Call, Dialect, Request, encode
-from tokenless.context.results import Framed, label, shows_file, subject
+from tokenless.context.results import Framed, file_names, is_verbatim, label, shows_file, subject, words_of
 
 _MIN_LINES = 8
 _MIN_FOLDED_CHARS = 160
@@ -25,12 +25,9 @@ _MIN_SAVED_SHARE = 0.1
 _MIN_RERUN_CHARS = 2_000
 _MAX_SOURCES = 6
 _MAX_LOOKED_BACK = 100
-_SUBJECT_CHARS = 300
 _MAX_CHARS = 200_000
 _MAX_PLACES = 16
 _LINE_NUMBER = re.compile(r"(?m)^ *\d+(?:→|\t|: ?|\| ?)")
-_WORD = re.compile(r"\w+")
-_FILE_NAME = re.compile(r"[\w-]+\.[A-Za-z]\w*|\b[A-Z]\w*file\b")
 _UNORDERED = (ContentType.BUILD_LOG, ContentType.STACK_TRACE)
 """Where a line means the same wherever it stands. In data, code or a diff, its place is part of its meaning."""
 _OPERATIONS = (AppliedOperation.DIFF_REDUCTION,)
@@ -70,6 +67,8 @@ def point(
     if len(body) < engine.MIN_CHARS:
         return None
     is_file = shows_file(call)
+    if is_file and earlier and earlier[-1].bases and earlier[-1].call and _alike(call, earlier[-1].call):
+        return None  # asking again right after a pointer says that the model wants the text itself
     if same := _same(body, call, earlier, exact=is_file):
         return _better(body, Draft(same[0], _OPERATIONS, lossless=True), same[1], choice.view)
     if (is_file and not overlap) or len(body) > _MAX_CHARS or body.count("\n") < _MIN_LINES:
@@ -108,9 +107,9 @@ def fold(text: str, sources: Sequence[tuple[str, str, str]], *, numbered: bool =
             shown += [f"[{length - 2} lines as in {source.name}]", lines[at + length - 1]]
             bases[source.key] = True
             at += length - 1
-        elif source := None if numbered or at >= stop - 1 else _long_line(lines[at], places):
-            shown[-1] = f"{lines[at][:_LINE_END_CHARS]}[…as in {source.name}…]{lines[at][-_LINE_END_CHARS:]}"
-            bases[source.key] = True
+        elif not numbered and at < stop - 1 and (holder := _long_line(lines[at], places)):
+            shown[-1] = f"{lines[at][:_LINE_END_CHARS]}[…as in {holder.name}…]{lines[at][-_LINE_END_CHARS:]}"
+            bases[holder.key] = True
         at += 1
     return "\n".join(shown), tuple(bases)
 
@@ -156,7 +155,7 @@ def _same(body: str, call: Call, earlier: Sequence[Entry], *, exact: bool) -> tu
             continue
         if Framed.of(entry.original).body != body or _is_superseded(entry, entry.call, earlier[at + 1 :]):
             continue
-        if exact and entry.sent.value != entry.original and not shows_file(entry.call):
+        if exact and entry.sent.value != entry.original and not (_alike(call, entry.call) or is_verbatim(entry.call)):
             continue
         name = "the previous run of this call" if _alike(call, entry.call) else f"the last {label(entry.call)}"
         return f"[Same output as {name}, above]", (entry.key,)
@@ -165,17 +164,18 @@ def _same(body: str, call: Call, earlier: Sequence[Entry], *, exact: bool) -> tu
 
 def _sources(call: Call, earlier: Sequence[Entry], *, is_file: bool) -> Iterator[tuple[str, str, str]]:
     """The few results most likely to be repeated: those whose calls share the most words, or a file's name."""
-    words = _FILE_NAME if is_file else _WORD
-    topic, noun = set(words.findall(subject(call), 0, _SUBJECT_CHARS)), "read" if is_file else "run"
+    words = file_names if is_file else words_of
+    topic, noun = words(call), "read" if is_file else "run"
     ranked, name_of_same = [], f"the previous {noun}"
     for entry in reversed(earlier[-_MAX_LOOKED_BACK:]):
         if not entry.call or not (is_file or entry.call.name == call.name):
             continue
         alike = _alike(call, entry.call)
         if _MIN_FOLDED_CHARS < len(entry.sent.value) <= _MAX_CHARS:
-            other = set(words.findall(subject(entry.call), 0, _SUBJECT_CHARS))
+            other = words(entry.call)
             if likeness := 2 if alike else len(topic & other) / (len(topic | other) or 1):
-                ranked.append((likeness, entry, name_of_same if alike else f"the output of {label(entry.call)}"))
+                name = f"{min(topic & other, default='')} above" if is_file else f"the output of {label(entry.call)}"
+                ranked.append((likeness, entry, name_of_same if alike else name))
         name_of_same = f"an earlier {noun}" if alike else name_of_same
     for _, entry, name in heapq.nlargest(_MAX_SOURCES, ranked, key=itemgetter(0)):
         yield entry.key, name, entry.sent.value

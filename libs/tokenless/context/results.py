@@ -23,6 +23,8 @@ _SHELLS = frozenset({"bash", "shell", "terminal", "exec", "command", "cmd"})
 _READERS = frozenset({"read", "view", "open", "cat", "edit", "editor", "write", "patch", "replace"})
 _INSTRUCTORS = frozenset({"skill", "task", "agent", "question", "plan"})
 _SCRIPTED_COMMAND = re.compile(r'\bcmd"?\s*:\s*("(?:[^"\\\n]|\\["\\nt])*+")')
+_FILE_NAME = re.compile(r"(?<![\w-])[\w-]++\.[A-Za-z]\w*|\b[A-Z]\w*file\b")
+_SUBJECT_CHARS = 300
 _LABEL_CHARS = 100
 
 
@@ -86,6 +88,16 @@ def shows_file(call: Call) -> bool:
 def subject(call: Call) -> str:
     """What `call` asked for. A command is the same one whatever its description or timeout."""
     return command_of(call) or encode(call.arguments).decode()
+
+
+def file_names(call: Call) -> set[str]:
+    """The files that `call` names at its start, without their folders."""
+    return set(_FILE_NAME.findall(subject(call), 0, _SUBJECT_CHARS))
+
+
+def words_of(call: Call) -> set[str]:
+    """The words at the start of what `call` asked for."""
+    return set(re.findall(r"\w+", subject(call)[:_SUBJECT_CHARS]))
 
 
 def label(call: Call) -> str:

@@ -1,6 +1,7 @@
 """Turns the request that an agent made into the one that its provider gets."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from tokenless.compress.markers import RecoveryMethod
@@ -62,22 +63,21 @@ class Rewriter:
         new = [] if counting else [entry for entry in history.entries if entry.at >= request.newest_turn]
         for entry in history.entries[: len(history.entries) - len(new)]:
             history.apply(entry)
-        sent, decisions = request, []
-        try:
-            if not counting:
+        sent, decisions = request, list[Decision]()
+        if not counting:
+            with self._boundary():
                 self._keep_alive(history)
                 self._serve(history, new, who._replace(session_id=who.session_id or conversation.id))
-                decisions += self._compact_identity(history, clause)
-        except Exception as error:  # noqa: BLE001 - the boundary: what is pinned goes out whatever happens to the rest
-            self._warn(f"leaving new results as they are: rewriting failed with {type(error).__name__}")
-            for entry in new:
-                history.apply(entry)
+                decisions = self._compact_identity(history, clause)
+        for entry in new:
+            history.apply(entry)
         if swap := clause and history.pins.get(clause.key, WHOLE).text:
             clause.swap(swap)
-        if counting:
-            sent = self._archives.applied(history)
-        elif self._options.experiments:
-            sent, decisions = self._experiment(history, headers, evidence or Evidence(), original, decisions)
+        with self._boundary():
+            if counting:
+                sent = self._archives.applied(history)
+            elif self._options.experiments:
+                sent, decisions = self._experiment(history, headers, evidence or Evidence(), original, decisions)
         changed = (
             sent is not request or swap or any(entry.sent.value is not entry.original for entry in history.entries)
         )
@@ -88,6 +88,14 @@ class Rewriter:
         self._archives.close()
         if self._pins:
             self._pins.close()
+
+    @contextmanager
+    def _boundary(self) -> Iterator[None]:
+        """What is pinned must go out whatever happens to the rest. An error's own message may quote the request."""
+        try:
+            yield
+        except Exception as error:  # noqa: BLE001
+            self._warn(f"changing nothing new in a request: rewriting failed with {type(error).__name__}")
 
     def _keep_alive(self, history: History) -> None:
         """The request holds every original, so one that has expired or was cleared comes back too."""

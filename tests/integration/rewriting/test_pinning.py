@@ -176,8 +176,8 @@ def read(rewriter, chat, text):
 
 def test_an_identical_reread_is_a_pointer_and_a_changed_one_is_exact(rewriter):
     chat, edited = Chat(), source().replace("total_30", "sum_30")
-    sent = [read(rewriter, chat, text) for text in (source(), source(), edited, source())]
-    assert sent == [source(), "[Same output as the previous run of this call, above]", edited, source()]
+    sent = [read(rewriter, chat, text) for text in (source(), edited, source(), source())]
+    assert sent == [source(), edited, source(), "[Same output as the previous run of this call, above]"]
 
 
 def test_a_pointer_gives_way_to_the_text_once_the_host_drops_what_it_points_to(rewriter):
@@ -200,3 +200,22 @@ def test_a_rerun_is_shown_as_what_changed_even_with_no_way_to_retrieve(rewriter)
     assert "[58 lines as in the previous run]" in view
     assert "def sum_30(cart):" in view
     assert len(view) < 400
+
+
+def test_a_model_that_asks_again_after_a_pointer_gets_the_file(rewriter):
+    chat = Chat()
+    assert [read(rewriter, chat, source()) == source() for _ in range(3)] == [True, False, True]
+
+
+def test_a_read_never_points_to_a_shortened_print_of_the_file(rewriter):
+    log = "".join(f"2030-01-01T00:{n // 60:02}:{n % 60:02}Z INFO served request {n}\n" for n in range(600))
+    chat = Chat().ran(log, "cat run.log")
+    assert chat.results(rewriter) != [log]
+    assert read(rewriter, chat, log) == log
+
+
+def test_a_fault_of_ours_leaves_new_results_whole_and_old_ones_as_pinned(rewriter, monkeypatch):
+    [view] = Chat().ran(LOG).results(rewriter)
+    monkeypatch.setattr(rewriter.runtime, "compress", None)
+    assert Chat().ran(LOG).ran(suite_log(200)).results(rewriter) == [view, suite_log(200)]
+    assert "TypeError" in rewriter.warnings[0]
