@@ -48,6 +48,7 @@ bench: export PYTHONPATH := tests
 bench: $(INSTALLED)-dev
 	$(BIN)/python tests/bench/reference.py $(REFERENCE)
 	$(BIN)/python tests/bench/stats.py
+	$(BIN)/python tests/bench/replay.py
 	$(BIN)/python tests/bench/with_service.py $(BENCH)
 	$(BIN)/python tests/bench/events.py $(BENCH)
 	$(BIN)/python tests/bench/efficiency.py

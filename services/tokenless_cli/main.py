@@ -18,6 +18,7 @@ COMMANDS = {
     "retrieve": "print a stashed original, or a part of it",
     "stats": "report the savings, and control their recording",
     "efficiency": "export what whole tasks cost",
+    "replay": "estimate the saving on Claude Code and Codex transcripts",
     "install": "set up an agent host",
     "uninstall": "take our entries out of an agent host's settings",
     "doctor": "test each link between an agent host and its records",

@@ -142,6 +142,12 @@ def history(sql: Sql, chosen: Filter) -> list[Call]:
     return _calls(sql, f"{condition} ORDER BY time_ns, event_id", parameters)
 
 
+def net_of(sql: Sql, seqs: Iterable[int]) -> Report:
+    """What `summary` has under `net`, for just the calls with these `seq` numbers."""
+    chosen = f"seq IN ({','.join(map(str, seqs)) or 'NULL'})"
+    return _net(list(map(Totals._make, sql.run(sums(chosen, chosen)))))
+
+
 def quote(name: str) -> str:
     """An id as a message may show it."""
     return json.dumps(safe_id(name), ensure_ascii=not name.isprintable())

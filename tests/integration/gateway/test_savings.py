@@ -28,7 +28,10 @@ def work(url, task, outputs, headers=NAMED):
         [call] = json.loads(send(url, body=body, headers=headers).body)["content"]
         yield
         result = {"type": "tool_result", "tool_use_id": call["id"], "content": output}
-        body["messages"] += [{"role": "assistant", "content": [call | {"name": tool}]}, {"role": "user", "content": [result]}]
+        body["messages"] += [
+            {"role": "assistant", "content": [call | {"name": tool}]},
+            {"role": "user", "content": [result]},
+        ]
 
 
 @pytest.fixture

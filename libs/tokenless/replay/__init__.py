@@ -1,0 +1,1 @@
+"""What Tokenless would have saved on the transcripts that agent hosts keep. Nothing here writes a file."""
