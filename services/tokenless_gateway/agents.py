@@ -36,10 +36,9 @@ class Launch(NamedTuple):
         """The upstreams, with the user's in place of the agent's own. One with no name stands for them all."""
         if "codex" in self.upstreams and "codex" in given:
             return dict(given)
-        if not (root := given.get("")):
-            return {name: given.get(name) or Upstream.at(url) for name, url in self.upstreams.items()}
-        with_v1 = root._replace(base=f"{root.base.removesuffix('/v1')}/v1")  # which OpenAI's clients do not add
-        return {name: given.get(name) or (root if name == "anthropic" else with_v1) for name in self.upstreams}
+        if root := given.get(""):  # OpenAI's clients add no /v1
+            root = root._replace(base=f"{root.base.removesuffix('/v1')}/v1")
+        return {name: given.get(name) or root or Upstream.at(url) for name, url in self.upstreams.items()}
 
 
 def prepare(argv: Sequence[str], env: Mapping[str, str], base: str, scratch: Path) -> Launch:

@@ -12,6 +12,7 @@ from support.gateway import Conversation, gateway, job_log, records, send
 from support.provider import Provider, steps
 from tokenless import runtime
 from tokenless.context import dialects
+from tokenless_gateway import lanes
 
 
 @pytest.fixture
@@ -126,3 +127,14 @@ def test_a_huge_result_is_compressed_elsewhere_while_others_are_served(provider,
         assert [reply.status for reply in clients.map(lambda _: send(url, body=small), range(19))] == [200] * 19
         assert slow.result().status == 200
     assert len(provider.requests[-1].results[0]) in range(100, 30_000)
+
+
+def test_when_no_worker_starts_the_new_result_goes_whole_and_the_old_one_as_before(provider, monkeypatch):
+    monkeypatch.setattr(lanes, "ProcessPoolExecutor", lambda *_: fail(error=OSError))
+    talk = Conversation()
+    with gateway(provider.url) as url:
+        for output in (job_log(1), job_log(2, 6000), "ok"):
+            send(url, body=talk.add(output))
+    first, second, third = (request.results for request in provider.requests)
+    assert first != [job_log(1)]
+    assert (second, third) == ([*first, job_log(2, 6000)], [*second, "ok"])

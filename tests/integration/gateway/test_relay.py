@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import socket
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,7 @@ import pytest
 
 from support.cli import tokenless
 from support.gateway import KEY, Conversation, Upstream, gateway, gateway_process, job_log, opened, send
-from support.servers import free_port
+from support.servers import eventually, free_port
 from tokenless_gateway import transport
 
 PING = b'event: ping\ndata: {"type": "ping"}\n\n'
@@ -176,6 +177,19 @@ def test_a_client_that_leaves_cancels_its_upstream_request(streaming):
         assert asked.wait(10)
         client.close()
         assert cancelled.wait(10)
+
+
+def test_a_stream_under_way_outlasts_a_signal_to_stop():
+    def answer(request):
+        request.stream()
+        process.terminate()
+        eventually(lambda: socket.socket().connect_ex(("127.0.0.1", int(process.url.rpartition(":")[2]))))
+        request.chunk(PING)
+        request.chunk(b"")
+
+    with Upstream(answer) as upstream, gateway_process(upstream.url) as process:
+        assert send(process.url, body=Conversation(stream=True).body).body == PING
+        process.wait(10)
 
 
 def test_a_websocket_is_told_to_use_http():

@@ -1,6 +1,8 @@
 """`tokenless wrap`, with small scripts for agents. The real ones are in tests/hosts."""
 
 import json
+import os
+import pty
 import re
 import signal
 import subprocess
@@ -26,6 +28,11 @@ for url in (os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", os.environ["OPENA
         print(error.read().decode())
 sys.exit(3)
 """
+LATER = """
+import os, urllib.request
+time.sleep(0.2)  # in which a second signal would come
+print(urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/responses", b"{}").status)
+"""
 
 
 def test_a_run_is_one_task_whose_status_output_and_cost_are_kept():
@@ -45,6 +52,22 @@ def test_a_signal_reaches_the_agent_and_ends_us_as_it_did_the_agent():
         process.terminate()
         assert re.fullmatch(r"tokenless: task \S+ cost unknown \(no model request .*\)\n", process.stderr.read())
     assert process.returncode == -signal.SIGTERM
+
+
+def test_ctrl_c_reaches_the_agent_once_and_the_gateway_goes_on():
+    agent = f"import signal, time\nsignal.signal(2, lambda *_: print('got it'))\nprint('ready')\ninput()\n{LATER}"
+    terminal, inside = pty.openpty()
+    with Provider(steps()) as provider, open(terminal, "r+b", buffering=0) as keyboard:
+        command = [EXECUTABLE, "wrap", "--upstream", provider.url, "--", sys.executable, "-uc", agent]
+        login = [sys.executable, "-c", "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"]
+        with subprocess.Popen([*login, *command], stdin=inside) as process:
+            os.close(inside)
+            assert b"ready" in keyboard.readline()
+            keyboard.write(b"\x03")
+            assert b"got it" in keyboard.readline()
+            keyboard.write(b"\n")
+            assert [keyboard.readline().strip() for _ in range(2)] == [b"", b"200"]
+    assert process.returncode == 0
 
 
 def test_a_missing_agent_is_reported_as_a_shell_would():
