@@ -2,6 +2,8 @@
 
 import re
 
+CUT = "[rest as before]"
+
 
 def unfold(folded):
     return with_repeats(with_blocks(with_shared_text(with_endings(with_folder(folded)))))
@@ -18,13 +20,11 @@ def with_folder(folded):
 
 
 def with_endings(folded):
-    if not folded or not folded[0].startswith("[a line cut at"):
-        return folded
-    lines = folded[1:]
+    lines = [*folded]
     for at, line in enumerate(lines):
-        if line.endswith("[…]"):
-            words = " ".join(line.split(" ")[-4:-1]) + " "
-            lines[at] = line.removesuffix("[…]") + next(other for other in lines if words in other).partition(words)[2]
+        if line.endswith(CUT):
+            words = " ".join(line.split(" ")[-6:-3]) + " "
+            lines[at] = line.removesuffix(CUT) + next(other for other in lines if words in other).partition(words)[2]
     return lines
 
 
@@ -50,7 +50,7 @@ def with_blocks(folded):
     lines = []
     for at, line in enumerate(folded):
         if block := re.fullmatch(r"\[continues for (\d+) lines as the first time\]", line):
-            lines += folded[folded.index(folded[at - 1]) + 1 :][: int(block[1])]
+            lines += folded[unpadded(folded).index(folded[at - 1].split()) + 1 :][: int(block[1])]
         else:
             lines.append(line)
     return lines

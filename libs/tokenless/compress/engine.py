@@ -17,7 +17,8 @@ EXACT_COUNT_CHARS = 1_000_000
 _PARTS_HINT = " (or a part: --grep RE, --lines A-B)"
 _SHORT_CHARS = 8_000
 _FOOTER_CHARS = 150
-_COLOUR = re.compile(r"\x1b(?:\[[0-9;:]*m|\[K|\(B)")
+_COLOUR = re.compile(r"""\x1b(?!(?<==['"]\x1b)\[[0-9;]*m['"])(?:\[[0-9;:]*m|\[K|\(B)""")
+"""Any colour code but one that a script assigns to a variable."""
 
 
 class View(NamedTuple):

@@ -8,7 +8,7 @@ from itertools import groupby
 from tokenless.compress import forms, repeats, signals
 from tokenless.compress.clip import clip
 
-NOTE = r"\ *+\[(?:repeated\ |previous\ \d|continues\ for\ |\d++\ (?:lines\ starting|more\ \w++:)|…/\ |a\ line\ cut)"
+NOTE = r"\ *+\[(?:repeated\ |previous\ \d|continues\ for\ |\d++\ (?:lines\ starting|more\ \w++:)|…/\ )"
 """How the notes of these folds, and of `repeats` and `forms`, begin."""
 
 _MIN_START, _MAX_START = 6, 200
@@ -24,8 +24,7 @@ _MIN_SHORTHAND_SHARE = 0.06
 _CHARS_PER_TOKEN = 3.5
 _MIN_ENDING_CHARS = 44
 _MAX_ENDINGS = 20
-_CUT = "[…]"
-_CUT_LEGEND = f"[a line cut at {_CUT} goes on like the first one with the same three words]"
+_CUT = "[rest as before]"
 _TAG = r"(?:[^\w\s]\S*[^\w\s]|\S+ +\|) +"
 
 
@@ -47,9 +46,10 @@ def fold_marked(lines: list[str]) -> list[str]:
     lines = repeats.fold_blocks(repeats.fold_repeats(lines))
     if sum(map(len, lines)) > MAX_CHARS_COMPARED:
         return lines
+    anchors = repeats.anchors(lines)  # a reader has to find these, and could not among the rows of a form
     folded: list[str] = []
     done = 0
-    for start, end, rows in forms.find(lines, _is_whole):
+    for start, end, rows in forms.find(lines, lambda line: _is_whole(line) or repeats.anchor(line) in anchors):
         folded += [*_share_starts(lines, range(done, start - 1)), lines[start - 1], *rows]
         done = end
     folded += _share_starts(lines, range(done, len(lines)))
@@ -101,7 +101,7 @@ def _share_starts(lines: list[str], span: range) -> Iterator[str]:
             if is_whole or not _pays(start, len(part)):
                 yield from part
             else:
-                yield f'[{len(part)} lines starting "{start}"]'
+                yield forms.starting(len(part), start)
                 yield from (" " + line[len(start) :] for line in part)
         at = end
 
@@ -161,10 +161,10 @@ def _share_endings(lines: list[str]) -> list[str]:
         # The words that stay must name one ending only, or the reader could not tell which is meant.
         match = len(group) > 2 and re.search(r"(?<= )(\w\S*+(?: \S++){2} )(.{24,})", ending)
         if match and match.end() == len(ending) and text.count(match[1]) == len(group):
-            saved += (forms.cost(match[2]) - 2) * (len(group) - 1)
-            for at in group[1:]:
+            for at in (at for at in group[1:] if not signals.is_failure(lines[at])):
+                saved += forms.cost(match[2]) - forms.cost(_CUT)
                 shared[at] = lines[at].removesuffix(match[2]) + _CUT
-    return [_CUT_LEGEND, *shared] if _is_worth(saved, text) else lines
+    return shared if _is_worth(2 * saved, text) else lines  # with no legend to look up, it is half the trouble
 
 
 def _is_worth(saved_tokens: int, text: str) -> bool:

@@ -6,9 +6,11 @@ Nothing is lost but padding that demonstrably lines up a column.
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
 _MIN_RECORDS = 5
+_MIN_PADDED_ROWS = 8
 _LONGEST_BLOCK = 12
 _MIN_LINE_CHARS, _MAX_LINE_CHARS = 16, 400
 _MAX_SLOTS = 6
@@ -48,6 +50,32 @@ def common_start(*texts: str) -> str:
 def common_end(*texts: str) -> str:
     """The characters with which all `texts` end."""
     return common_start(*(text[::-1] for text in texts))[::-1]
+
+
+def starting(count: int, start: str) -> str:
+    """The note above lines whose shared `start` is left off."""
+    return f'[{count} lines starting "{start}"]'
+
+
+def without_padding(lines: list[str]) -> Iterator[str]:
+    """`lines` with single spaces in each table whose cells, all but the last, are one word and never empty."""
+    for is_padded, group in groupby(lines, lambda line: "  " in line.strip() and _is_plain_row(line)):
+        run = list(group)
+        if is_padded and len(run) >= _MIN_PADDED_ROWS:
+            rows = list(map(_words, run))
+            width = 1 + max(len(line.rstrip().rpartition("  ")[0].split()) for line in run)
+            columns = list(zip(*rows, strict=False))[:width]
+            if len(columns) == width and all(map(_lines_up, columns)):
+                run = [f"{words[0].gap}{' '.join(line.split())}" for words, line in zip(rows, run, strict=True)]
+        yield from run
+
+
+def _is_plain_row(line: str) -> bool:
+    return _size(line) > 0 and line.isprintable() and line.lstrip()[0] not in "+-<>["
+
+
+def _lines_up(column: tuple[_Word, ...]) -> bool:
+    return len({word.start for word in column}) == 1 or len({word.end for word in column}) == 1
 
 
 def find(lines: list[str], is_whole: Callable[[str], bool]) -> Iterator[tuple[int, int, list[str]]]:
@@ -134,11 +162,11 @@ def _common(ours: _Word, theirs: _Word) -> _Word:
 
 
 def _common_text(ours: str, word: str) -> str:
-    """The folders, scopes and punctuation that both have around what differs. A name or a number is never split."""
+    """The paths, scopes and punctuation that both have around what differs. A name or a number is never split."""
     before, varies, after = ours.partition(_VARIES)
     if varies and word.startswith(before) and word.endswith(after, len(before)):
         return ours
-    before = re.sub(r"(?s)^(.*(?:[/\\]|::))?.*", r"\1", common_start(before, word))
+    before = re.sub(r"(?s)^(.*(?:[/\\]|::|\.[a-z]++:))?.*", r"\1", common_start(before, word))
     shared = common_end(ours[len(before) :], word[len(before) :])
     is_open = re.search(r"""[(\["']""", before)  # a bracket or a quote stays on the same side as its partner
     return before + _VARIES + re.sub(r"""^[^/@,;)\]"']*""" if is_open else r"^[^/@,;]*", "", shared)
@@ -182,6 +210,8 @@ def _fold(form: _Record, records: list[list[str]]) -> list[str]:
         return []
     if len(form) > 1:
         note = [f"[{len(rows)} more blocks: these {len(form)} lines, filled in from each row]", *text.split("\n")]
+    elif text.count("{1}") == len(rows[0]) == 1 and text.endswith("{1}"):
+        note = [starting(len(rows), text.removesuffix("{1}"))]
     else:
         note = [f'[{len(rows)} more lines: "{text}", filled in from each row]']
     return note + [" " + "\t".join(row) for row in rows]

@@ -15,6 +15,7 @@ FRAME = r"""
   | \ *+❯\ .*:\d++$                                                                     # Vitest
   | [ \t]*+(?:from\ |\#\ )?(?:<internal:)?[^\s:]++:\d++:in\ [`'][^'\n]*+'$              # Ruby
   | \ *+\#\d++\ ++(?:0x[0-9a-f]++\ |[^\s(]++\(\d++\):\ |\[internal)                     # gdb, sanitizers, PHP
+  | \#\d++\ ++[\w:]++\ \(.*\)\ at\ \S+:\d++$                                            # gdb, with no address
   | ==\d++==\ ++(?:at|by)\ 0x[0-9A-F]++:                                                # Valgrind
   | \ ++(?P<numbered>\d++):\ ++(?:0x[0-9a-f]++\ -\ |<.*>::|[a-z_][\w:{}<>]*+$)          # Rust
   | \t(?P<place>\S+\.(?:go|s)):\d++(?:\ \+0x[0-9a-f]++|$)                               # Go, under its function
@@ -26,7 +27,8 @@ _LIBRARY = r"""
     (?:site-packages|dist-packages|node_modules|/vendor|/gems(?!/\d)|/registry/src/[^/]++)[/\\](@?[\w-]++)
   | /pkg/mod/(?:[^/@\s]++/){0,3}([^/@\s]++)@
   | /lib/(python|ruby)[\d.]*+/(?!site-|dist-|gems) | <(frozen|internal)[ :] | [ (](node):[a-z] | /(rustc)/
-  | /(libc)[.-] | \ __(libc)_ | /include/(c\+\+)/ | /usr/include/(\w++)/ | /(libsanitizer|compiler-rt|valgrind)/
+  | /(libc)[.-] | \ \.\.?/(sysdeps|nptl|csu)/ | \ __(libc)_ | /include/(c\+\+)/ | /usr/include/(\w++)/
+  | /(libsanitizer|compiler-rt|valgrind)/
   | (?:/go[\w.@-]{0,40}+|/libexec)/src/(runtime|testing|net|sync|reflect|internal|os|io|bufio|syscall|database)/
   | \d:\ (?:0x\w++\ -\ )?<?(std|core|alloc|tokio)(?:::|\[)
   | at\ (?:[\w.@-]{0,60}+//?)?(?:
@@ -35,6 +37,7 @@ _LIBRARY = r"""
                         |(?:apache|eclipse|codehaus)\.\w++)\.)
 """
 _TEST_CLASS = r"at (?!.{0,60}\b(?:junit|testng)\.)[\w./@-]{1,200}[a-z0-9](?:Tests?|IT)[.$]"
+_LOCAL = r" {8,}+(?:\w++ = |\}+,?$)|No (?:locals|symbol table info available)\.$"
 _KEPT_WITHOUT_OWN_CODE = 4
 _NAMES_SHOWN = 5
 _MIN_ADDRESSES = 6
@@ -92,6 +95,9 @@ def _stacks(lines: list[str]) -> Iterator[tuple[int, int, list[_Frame], bool]]:
         if match["outermost_first"] or match["numbered"]:
             depth = match.end("numbered") if match["numbered"] else _indent(lines[index])
             while end < len(lines) and _indent(lines[end]) > depth:
+                end += 1
+        elif lines[index][0] == "#":
+            while end < len(lines) and re.match(_LOCAL, lines[end]):
                 end += 1
         text = "\n".join(lines[first:end])
         if match["place"]:  # Go prints arguments as machine words, of which only a leading nil tells a reader anything

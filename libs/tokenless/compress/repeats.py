@@ -1,6 +1,7 @@
 """Lines that come again, straight away or later on, said once. Nothing is lost."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 NOTE_CHARS = 48
 """About what a note costs, in characters of ordinary text."""
@@ -55,7 +56,7 @@ def fold_blocks(lines: list[str]) -> list[str]:
     index = 0
     while index < len(lines):
         line = lines[index]
-        earlier = first_use.setdefault(line, len(folded)) + 1
+        earlier = first_use.setdefault(anchor(line), len(folded)) + 1
         folded.append(line)
         index = end = index + 1
         if earlier == len(folded) or len(line.strip()) < _MIN_FIRST_LINE_CHARS:
@@ -68,6 +69,16 @@ def fold_blocks(lines: list[str]) -> list[str]:
             folded.append(f"[continues for {end - index} lines as the first time]")
             index = end
     return folded
+
+
+def anchor(line: str) -> str:
+    """What a reader knows a block's first line by. Later folds may change its padding."""
+    return " ".join(line.split())
+
+
+def anchors(lines: list[str]) -> set[str]:
+    """The `anchor` of each block that `lines` refer back to."""
+    return {anchor(line) for line, note in pairwise(lines) if note.startswith("[continues for ")}
 
 
 def _ends_block(previous: str, line: str) -> bool:

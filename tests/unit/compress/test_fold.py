@@ -60,8 +60,18 @@ def test_a_recurring_ending_is_cut_to_its_first_words():
     advice = "W12 (info): Put quotes around this word, or the shell will split it at each space."
     lines = [line for n in range(9) for line in ("run " * n + "it", f"{'^' * (n + 1)} {advice}")]
     folded = fold_lines(lines)
-    assert folded[2:5] == [lines[1], lines[2], "^^ W12 (info): Put […]"]
+    assert folded[1:4] == [lines[1], lines[2], "^^ W12 (info): Put [rest as before]"]
     assert unfold(folded) == lines
+    failures = [line.replace("info", "error") for line in lines]
+    assert fold_lines(failures) == failures
+
+
+def test_the_line_that_a_repeated_block_refers_to_never_becomes_a_row():
+    lines = [f"copied  v{n} to the second volume of the shop, as planned  " for n in range(12)]
+    folded = fold_lines([*lines, "again", *lines[5:]])
+    assert folded[-2:] == [lines[5], "[continues for 6 lines as the first time]"]
+    assert folded.count(lines[5]) == 2
+    assert unpadded(unfold(folded)) == unpadded([*lines, "again", *lines[5:]])
 
 
 def test_a_recurring_folder_is_named_once():

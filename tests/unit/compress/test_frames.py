@@ -105,3 +105,10 @@ def test_a_native_frame_with_a_source_line_loses_its_address(frame, shown):
     folded = fold_frames([*map(frame.format, range(8)), unplaced])
     assert folded[1] == shown
     assert folded[-2:] == [unplaced, "[8 addresses of frames omitted]"]
+
+
+def test_a_debuggers_locals_go_with_a_library_frame_and_stay_with_the_users():
+    own = ["#0  add (n=1) at cart.c:6", "        total = 0"]
+    library = ["#1  0x7f01 in start_thread () at ./nptl/create.c:4", "        pd = 0x0"]
+    library += ["#2  0x7f02 in clone3 () at ../sysdeps/clone3.S:8", "No locals."]
+    assert fold_frames(own + library) == [*own, "[2 library frames omitted: nptl, sysdeps]"]

@@ -67,8 +67,15 @@ def test_a_layout_table_becomes_paragraphs():
 def test_a_long_page_keeps_every_heading():
     text = view("".join(f"<h2>Part {n}</h2>{PROSE * 20}" for n in range(20)), max_view_chars=6_000)
     assert len(text) <= 6_000
-    assert all(f"## Part {n}\n\nThe ledger" in text for n in range(20))
+    assert all(f"## Part {n} [lines {20 * n + 1}-{20 * n + 20 + (n == 19)}]\nThe ledger" in text for n in range(20))
     assert text.count("lines omitted]") == 20
+
+
+def test_a_long_reference_loses_its_examples_before_any_entry():
+    entries = "".join(f"<p>{RULE.format(n)}</p><pre>{'check()' * 20}</pre>" for n in range(100))
+    text = view(entries, max_view_chars=7_000)
+    assert all(RULE.format(n) in text for n in range(100))
+    assert "[100 code samples omitted]" in text
 
 
 def test_http_headers_stay():
@@ -156,8 +163,8 @@ def test_a_long_manual_keeps_every_heading_and_how_every_paragraph_starts():
     rules = "".join(f"<h2>Part {at}</h2>" * (at % 5 == 0) + f"<p>{RULE.format(at)}{more}</p>" for at in range(50))
     text = view(rules + "<pre>" + "step()\n" * 99 + "</pre>", max_view_chars=8000)
     assert 6000 < len(text) <= 8000
-    assert all(RULE.format(at) in text and f"## Part {at - at % 5}\n" in text for at in range(50))
-    assert text.count(" chars omitted]") == 50
+    assert all(RULE.format(at) in text and f"## Part {at - at % 5}" in text for at in range(50))
+    assert text.count(". […]") == 50
     assert f"[{99 - text.count('step()')} lines omitted]\n```" in text
 
 

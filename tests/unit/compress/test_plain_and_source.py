@@ -87,3 +87,16 @@ def test_an_overflow_counts_the_lines_of_the_original():
 def test_text_that_opens_with_a_comment_is_not_folded(opening):
     text = "\n".join([opening, *(f"syn keyword shopColour contained nextgroup=x c{n * n}" for n in range(50))])
     assert plain.draft(Output(text)).text == text
+
+
+def test_a_table_loses_its_padding_though_its_last_cells_differ_in_length_but_not_if_a_cell_is_empty():
+    rows = [f"{'b' * (1 + n % 7):12}{n * 37:>6}   {'word ' * (n % 4)}end" for n in range(20)]
+    assert plain.draft(Output("\n".join(rows))).text.split("\n") == [" ".join(row.split()) for row in rows]
+    rows[9] = f"{'b':21}word end"
+    assert plain.draft(Output("\n".join(rows))).text.split("\n") == rows
+
+
+@pytest.mark.parametrize("start", ["[metadata]\nname = shop\n", "Sequence [\n\n\t# the mixer\n"])
+def test_settings_that_no_recogniser_knows_stay_exact(start):
+    text = start + "".join(f"    Programming Language :: Python :: 3.{n}\n" for n in range(30))
+    assert plain.draft(Output(text)).text == text

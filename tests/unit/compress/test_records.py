@@ -334,3 +334,14 @@ trees = st.recursive(leaves, lambda inner: st.lists(inner, max_size=3) | st.dict
 @given(st.lists(st.dictionaries(names, trees) | trees, min_size=1, max_size=4), st.sampled_from([2, 30, 120]))
 def test_any_document_has_a_view_however_tight_the_limit(pool, repeats):
     assert view(pool * repeats, max_view_chars=600).strip()
+
+
+def test_a_part_goes_only_if_its_records_text_says_all_of_it():
+    def finding(n, rendered):
+        advice = [f"rename the variable v{n} to v{k}" for k in range(n % 3 * 3 + 1)]
+        children = [{"advice": text, "level": "help", "start": k, "end": 7 * k} for k, text in enumerate(advice)]
+        text = f"warning {n}: " + "this name is never read. " * 5 + " ".join(advice * rendered)
+        return {"rule": f"r{n}", "rendered": text, "children": children}
+
+    assert "[1 field omitted: children]" in view([finding(n, True) for n in range(9)])
+    assert "rename the variable v5 to v6" in view([finding(n, n != 5) for n in range(9)])

@@ -229,15 +229,20 @@ def test_a_printed_report_of_any_tool_is_data(root, item):
 
 def test_an_element_of_marked_up_text_keeps_its_tags_and_marked_up_prose_stays_exact():
     items = "".join(f"<item><id>{at}</id><year>2026</year></item>" for at in range(30))
-    assert '"<title>On <i>E. coli</i> cells</title>"' in shown(f"<a><title>On <i>E. coli</i> cells</title>{items}</a>")
+    assert '"<title>On <i>E. coli</i> cells</title>"' in shown(
+        f"<a><title>On <i>E. coli</i> cells</title>{items}</a>", command="efetch"
+    )
     book = "<book>" + "<para>Call <code>open</code> before any other function.</para>" * 30 + "</book>"
     assert shown(book) == book
 
 
 def test_other_xml_is_folded_unless_it_is_a_file_or_expands_entities():
     text = "<list>\n" + "".join(f"  <item><key>k{at}</key><size>{at}</size></item>\n" for at in range(30)) + "</list>"
-    assert "columns: key size\nk0 0\nk1 1\n" in shown(text)
-    assert shown(text, printed_file=True) == text
+    assert "columns: key size\nk0 0\nk1 1\n" in shown(text, command="curl example.org")
+    assert "columns: key size" in shown(text, tool_name="list_objects")
+    assert "columns: key size" in shown(text.replace("<list>", "<list><at>2026-03-01T10:00:00Z</at>"))
+    for origin in ({}, {"tool_name": "Bash"}, {"command": "git show HEAD:list.xml"}, {"printed_file": True}):
+        assert shown(text, **origin) == text
     bomb = '<?xml version="1.0"?><!DOCTYPE list [<!ENTITY a "aaaa">]>' + text
     assert xml.draft(Output(bomb)).text == bomb
 

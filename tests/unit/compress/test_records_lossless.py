@@ -113,7 +113,9 @@ def test_xml_decodes_to_the_same_elements_in_the_same_order(children):
     def written(value):
         return value if isinstance(value, str) else jsontext.dumps(value)
 
-    decoded = decode(fold(xml, ElementTree.tostring(root, "unicode")))["root"]
+    decoded = decode(xml.draft(Output(ElementTree.tostring(root, "unicode"), may_omit=False, command="curl")).text)[
+        "root"
+    ]
     runs = [(str(tag), run if isinstance(run, list) else [run]) for tag, run in decoded.items()]
     assert [(tag, written(one["@id"]), written(one["text"])) for tag, run in runs for one in run] == children
 

@@ -224,3 +224,13 @@ def test_a_gap_in_a_folded_view_does_not_claim_to_count_the_originals_lines():
     text = "\n".join([*PASSES, *(f"{n * n} was printed" for n in range(500)), "300 passed in 4.1s"])
     shown = engine.best_view(Output(text, max_view_chars=1_000), "RETRIEVE").view.draft.text
     assert re.search(r"\[\d+ folded lines omitted\]", shown)
+
+
+def test_diagnostics_set_out_in_paragraphs_are_grouped():
+    def finding(n):
+        title = f"src/cart.js:{n}:4 lint/style/useConst {'━' * (40 + n)}"
+        return [title, "", "  ! This is never assigned again.", "  ", f"  > {n} │ let v{n} = 1;", "  ", ""]
+
+    shown = view(*(line for n in range(1, 10) for line in finding(n)), "Found 9 warnings.")
+    assert shown[0] == "src/cart.js:1:4 lint/style/useConst ━━━"
+    assert "  [same 8 more times, at src/cart.js:2:4 3:4 4:4 5:4 6:4 7:4 8:4 9:4]" in shown

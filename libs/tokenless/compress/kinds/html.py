@@ -22,12 +22,16 @@ def recognises(output: Output) -> bool:
     return _PAGE_START.match(output.text, 0, _SAMPLE_CHARS) is not None
 
 
+def is_source(output: Output) -> bool:
+    """Whether the command or the tool fetches a repository's files."""
+    return bool(re.search(_SHOWS_SOURCE, output.command) or re.search(READS_FILES, output.tool_name))
+
+
 def draft(output: Output) -> Draft | None:
     """The page as Markdown, or as it is if it may be someone's source: Markdown cannot be edited back into HTML."""
     exact = Draft(output.text, (), lossless=True)
     start = _PAGE_START.match(output.text, 0, _SAMPLE_CHARS)
-    is_source = re.search(_SHOWS_SOURCE, output.command) or re.search(READS_FILES, output.tool_name)
-    if start is None or is_source or not output.may_omit:
+    if start is None or is_source(output) or not output.may_omit:
         return exact
 
     from tokenless.compress.pages.markdown import as_markdown, is_too_large
@@ -35,7 +39,7 @@ def draft(output: Output) -> Draft | None:
     headers, html = start["headers"], output.text[start.end("headers") :]
     if is_too_large(html):
         return None
-    markdown = as_markdown(html, output.max_view_chars - len(headers))
+    markdown = as_markdown(html, output.max_view_chars - len(headers), 1 + headers.count("\n"))
     if markdown is None:
         return exact
     return Draft(headers + markdown, (AppliedOperation.HTML_EXTRACTION,), lossless=False)

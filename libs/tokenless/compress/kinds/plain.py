@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from tokenless.compress import fold, signals
+from tokenless.compress import fold, forms, signals
 from tokenless.compress.view import VIEW_LINE, AppliedOperation, ContentType, Draft, Output, omitted
 
 CONTENT_TYPE = ContentType.PLAIN_TEXT
@@ -16,8 +16,11 @@ _MIN_SAVING = 0.1
 """Below this share, the tool's own lines are worth more than the tokens."""
 _RESERVED_CHARS = 200
 _MANY_LINES = 1_000
-_AUTHORED = r'\s*+(?:/[*/]|(?:#++|--|"|;++|%++|\.\.|dnl)\s|<!--|["]{3})'
-"""A text that opens with a comment or a heading is someone's file, though no other sign showed it."""
+_AUTHORED = r"""(?x)
+    \s*+(?:/[*/]|(?:\#++|--|"|;++|%++|\.\.|dnl)\s|<!--|["]{3}) | (?:.*+\n){0,20}?[ \t]++\#\ \w
+  | \s*+\[[\w.:" -]++\]\s++[\w.-]++\ ?=
+"""
+"""A text that opens with a comment, a heading or a section of settings is someone's file."""
 _NUMBERS_AND_BARS = b"0123456789#=>.*- "
 
 
@@ -34,6 +37,8 @@ def draft(output: Output) -> Draft:
         return exact
     kept = list(_without_noise(output.text, lines)) if output.may_omit else lines
     text, lossless = "\n".join(fold.fold_marked(kept)), kept == lines
+    if len(text) <= fold.MAX_CHARS_COMPARED:
+        text = "\n".join(forms.without_padding(text.split("\n")))
     is_flood = output.may_omit and len(text) > fold.MAX_CHARS_COMPARED and len(lines) > _MANY_LINES
     if len(text) > len(output.text) * (1 - _MIN_SAVING) and not is_flood:
         return exact

@@ -4,6 +4,7 @@ import re
 from itertools import groupby, islice
 from typing import TYPE_CHECKING, Any
 
+from tokenless.compress.kinds.html import is_source
 from tokenless.compress.view import AppliedOperation, ContentType, Draft, Output, omitted
 
 if TYPE_CHECKING:
@@ -15,6 +16,8 @@ DATA_FILE = True
 _REPORTS = ("testsuites", "testsuite", "test-run", "test-results", "testng-results", "assemblies", "TestRun", "robot")
 _STAMPS = ("timestamp", "generated", "start")
 _TEXT = "#text"
+_SHELLS = r"(?i)^$|bash|shell|terminal|command|exec"
+_SAMPLE_CHARS = 20_000
 
 
 def recognises(output: Output) -> bool:
@@ -40,7 +43,7 @@ def draft(output: Output) -> Draft | None:
         root, comments = _parse(output.text)
         tests = root.tag in _REPORTS and (root.tag != "robot" or "generator" in root.attrib)  # URDF has that root too
         # Comments are the mark of a file that people edit.
-        if (output.printed_file or comments) and not tests and not _is_report(root):
+        if (comments or _may_be_a_file(output, root)) and not tests and not _is_report(root):
             return exact
         if tests and output.may_omit:
             text = junit.outline(root, output.max_view_chars)
@@ -53,6 +56,14 @@ def draft(output: Output) -> Draft | None:
     writer = Writer(document, ordered=True)
     view = fit(output, writer, lambda: writer.document(document))
     return view._replace(text=f"{view.text}{omitted(comments, 'comment')}\n", lossless=False) if comments else view
+
+
+def _may_be_a_file(output: Output, root: "Element") -> bool:
+    """Whether someone may mean to edit this. Of XML whose origin is unknown, only a record of events is data."""
+    if output.printed_file or is_source(output) or root.tag == "svg":
+        return True
+    has_origin = output.command or not re.search(_SHELLS, output.tool_name)
+    return not has_origin and not re.search(r":(?<=\d\d:)\d\d:\d\d", output.text[:_SAMPLE_CHARS])
 
 
 def _is_report(root: "Element") -> bool:

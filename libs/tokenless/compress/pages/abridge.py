@@ -2,22 +2,51 @@
 
 import re
 from bisect import bisect_right
-from itertools import accumulate
+from collections import Counter
+from html import unescape
+from itertools import accumulate, pairwise
 
 from tokenless.compress import clip
 from tokenless.compress.view import omitted
 
+_LEGEND = "[Abridged: […] marks omitted sentences. Retrieve the section that you need before relying on it.]"
 _NOTE_CHARS = 30
 _LEAST_BLOCK_CHARS = 40
 _MIN_SECTIONS = 4
-_BLOCK = r"(?ms)^ *+```.*?(?:^ *+```$|\Z)|^[^\n]++"
+_MAX_TIMES_OVER = 8
+"""A longer page keeps so little of each section that its first paragraphs tell more whole."""
+_CODE = r"(?ms)^ *+```.*?(?:^ *+```$|\Z)"
+_BLOCK = rf"{_CODE}|^[^\n]++"
 _SENTENCE_END = r"(?<!e\.g)(?<!i\.e)[.!?](?= [^a-z])|。"
 
 
+def with_line_ranges(markdown: str, html: str, first_line: int) -> str:
+    """`markdown` with each heading followed by the lines of `html` that its section takes, ready for `--lines`."""
+    starts, at, line = [], 0, first_line
+    for heading in re.finditer(r"(?is)<h[1-6][\s>](.{0,1000}?)</h[1-6]", html):
+        line, at = line + html.count("\n", at, heading.start()), heading.start()
+        starts.append((_letters(unescape(re.sub(r"<[^<>]*+>?", "", heading[0]))), line))
+    starts.append(("", 1 + line + html.rstrip().count("\n", at)))
+    counts = Counter(name for name, _ in starts)
+    ranges = {
+        name: f" [lines {a}-{b - 1}]" for (name, a), (_, b) in pairwise(starts) if counts[name] == 1 and a < b - 1
+    }
+    return re.sub(
+        rf"{_CODE}|^(#++ [^\n]++)", lambda block: block[0] + ranges.get(_letters(block[1] or ""), ""), markdown
+    )
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text))
+
+
 def abridged(markdown: str, limit: int) -> str:
-    """`markdown` within `limit` characters: the start of every paragraph if there is room, else of every section."""
-    if len(markdown) <= limit:
-        return markdown
+    """Longer `markdown` within `limit`: the start of every paragraph if there is room, else of every section."""
+    text = _fitted(markdown, limit - len(_LEGEND))
+    return f"{text}\n{_LEGEND}"
+
+
+def _fitted(markdown: str, limit: int) -> str:
     blocks = re.findall(_BLOCK, markdown)
     if _LEAST_BLOCK_CHARS * len(blocks) <= limit:
         stops = list(map(_stops, blocks))
@@ -27,8 +56,11 @@ def abridged(markdown: str, limit: int) -> str:
 
         if fitting := bisect_right(range(limit), limit, key=lambda allowance: len(text(allowance))):
             return text(fitting - 1)
-        if len(leads := text(0)) < 2 * limit:
-            markdown = leads
+    if len(markdown) <= _MAX_TIMES_OVER * limit:
+        # What each thing is comes before any example of it.
+        leads = (_start(block, _stops(block), 0) for block in blocks if not _is_code(block))
+        samples = sum(map(_is_code, blocks))
+        markdown = "\n".join([*[omitted(samples, "code sample")] * bool(samples), *leads])
     return clip.clip(_by_section(markdown, limit), limit)
 
 
@@ -55,7 +87,7 @@ def _start(block: str, stops: list[int], allowance: int) -> str:
     if _is_code(block):
         lines = block.count("\n", end) - 1
         return f"{block[:end]}\n{omitted(lines, 'line')}\n```"
-    return f"{block[:end]} {omitted(len(block) - end, 'char')}"
+    return f"{block[:end]} […]"
 
 
 def _by_section(markdown: str, limit: int) -> str:

@@ -6,7 +6,7 @@ from collections import Counter
 from html_to_markdown import ConversionError, ConversionOptions, PreprocessingOptions, convert
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from tokenless.compress.pages.abridge import abridged
+from tokenless.compress.pages.abridge import abridged, with_line_ranges
 
 _MAX_CHARS = 16_000_000
 _MAX_NESTING = 300
@@ -63,7 +63,7 @@ def is_too_large(html: str) -> bool:
     return False
 
 
-def as_markdown(html: str, max_chars: int) -> str | None:
+def as_markdown(html: str, max_chars: int, first_line: int = 1) -> str | None:
     """The page for reading, or None if its markup is the point: a template, or the empty shell of an application."""
     tree = LexborHTMLParser(html)
     title = " ".join(node.text().split()) if (node := tree.css_first("head > title")) else ""
@@ -86,7 +86,9 @@ def as_markdown(html: str, max_chars: int) -> str | None:
     counts = {"navigation or side block": blocks, "link target": addresses, "image": images, "script": scripts}
     left_out = ", ".join(f"{count} {unit}{'s' * (count > 1)}" for unit, count in counts.items() if count)
     note = f"[HTML as Markdown; omitted: {left_out}]" if left_out else "[HTML as Markdown]"
-    return f"{abridged(markdown, max_chars - _RESERVED_CHARS)}\n{note}\n"
+    if len(markdown) > max_chars - _RESERVED_CHARS:
+        markdown = abridged(with_line_ranges(markdown, html, first_line), max_chars - _RESERVED_CHARS)
+    return f"{markdown}\n{note}\n"
 
 
 def _is_template(html: str, tree: LexborHTMLParser) -> bool:

@@ -103,7 +103,7 @@ def needed(columns: list[Column], room: int, *, own_fields: bool) -> list[Column
     whatever they take.
     """
     top = min((_depth(column) for column in columns if not column.constant), default=1)
-    candidates = [_candidate(column, top) for column in columns]
+    candidates = _without_restated([_candidate(column, top) for column in columns])
     kept = {one.column for one in (*_identifying(candidates), *filter(_essential, candidates))}
     texts = [one for one in candidates if one.role is Role.PROSE and one.depth <= 2 and not one.column.sparse]
     if texts and room >= _TEXT_ROOM * len(columns[0].cells):
@@ -133,6 +133,22 @@ def _candidate(column: Column, top: int) -> _Candidate:
     if found is Role.PICTURE and (_ends_with(_NAMING, name) or (depth == 1 and name in _ADDRESS)):
         found = Role.PLAIN  # the picture is what the record is about
     return _Candidate(column, found, name, depth)
+
+
+def _without_restated(candidates: list[_Candidate]) -> list[_Candidate]:
+    """Less the parts whose every sentence is also in a text of their record, which renders them for reading."""
+    texts = [one.column for one in candidates if one.role is Role.PROSE and one.depth == 1]
+
+    def restated(part: Column, text: Column) -> bool:
+        said = 0
+        for cell, whole in zip(part.cells, text.cells, strict=True):
+            sentences = [quoted for quoted in re.findall(r'"((?:[^"\\]++|\\.)*+)"', cell) if quoted.count(" ") > 2]
+            if "omitted]" in cell or not all(sentence in whole for sentence in sentences):
+                return False
+            said += bool(sentences)
+        return 2 * said > len(part.cells)
+
+    return [one for one in candidates if not (one.column.nested and any(restated(one.column, text) for text in texts))]
 
 
 def _own(candidates: list[_Candidate], kept: set[Column]) -> list[Column]:

@@ -15,7 +15,7 @@ _CONTEXT = rf"""
   | [^\s:]+\.\w++:\ (?!error|fatal).*[:：]$ | {_INSTANTIATION}
 """
 _REMARK = r"[:\ -]*+(?:note|附注|備考|Anmerkung|nota|замечание)\ ?[:：]"
-_GUTTER = r"\ *+\d*+\ ?[|│]"
+_GUTTER = r"\ *+(?:>\ ++)?(?:\d++\ *+){0,2}[|│]"
 _SOURCE = r"\ *+\d++\ *+[|│+~-] | \d++\ | [\s|│.]*+$"
 _CARET = r"\s*+[~^][~^\ ]*+$"
 _FEW = 3
@@ -135,6 +135,9 @@ def _end_of_notes(lines: list[str], at: int) -> int:
     """Where the excerpt, the indented explanation and the notes that start at `at` end."""
     caret, source = shapes.matcher(_CARET).match, shapes.matcher(_GUTTER).match
     indented = shapes.matcher(r"(?:\[[A-Z]++\]\ )?(?:\ \ |\t)").match
+    # Some tools set each diagnostic out as paragraphs, between blank lines.
+    if lines[at : at + 1] == [""] and shapes.count(lines[at + 1 : at + 2], r"\ \ \S\ \w"):
+        return _end_of_paragraph(lines, at + 1)
     while at < len(lines):
         ahead = lines[at : at + 3]
         carets = next((offset for offset, line in enumerate(ahead) if caret(line)), None)
@@ -168,7 +171,7 @@ def _remarks(diagnostic: _Diagnostic) -> list[str]:
     if len(diagnostic.head) > 1:
         return []
     body = diagnostic.body
-    caret, quoted = shapes.matcher(_CARET).match, shapes.matcher(_GUTTER, _CARET, r"\s*+$").match
+    caret, quoted = shapes.matcher(_CARET).match, shapes.matcher(_GUTTER, _CARET, r"[\s.]*+$").match
     return [line for line, below in zip(body, [*body[1:], ""], strict=False) if not quoted(line) and not caret(below)]
 
 

@@ -30,7 +30,8 @@ def draft(output: Output) -> Draft | None:
     operations = (AppliedOperation.BUILD_LOG_REDUCTION,)
     if not output.may_omit:
         return Draft("\n".join(fold.fold_marked(diagnostics.group_adjacent(lines))), operations, lossless=True)
-    for shorten in (fold_frames, diagnostics.group_diagnostics, noise.count_noise, _trim_source, _shorten_lines):
+    lines = _shorten_rules(lines)
+    for shorten in (fold_frames, diagnostics.group_diagnostics, noise.count_noise, _trim_source, _shorten_lists):
         lines = shorten(lines)
     little = sum(map(len, lines)) + len(lines) > len(output.text) * _LITTLE_SAVED
     if little and len(output.text) >= _LONG_CHARS and (log.recognises(output) or len(lines) > _MANY_LINES):
@@ -83,11 +84,14 @@ def _trim_source(lines: list[str]) -> list[str]:
     return trimmed
 
 
-def _shorten_lines(lines: list[str]) -> list[str]:
-    """Long lists of choices; and rules, which cost a token for every character or two unless they are plain ASCII."""
-    lines = [re.sub(_LONG_LIST, _ends_of_list, line) if _is_long_list(line) else line for line in lines]
+def _shorten_lists(lines: list[str]) -> list[str]:
+    return [re.sub(_LONG_LIST, _ends_of_list, line) if _is_long_list(line) else line for line in lines]
+
+
+def _shorten_rules(lines: list[str]) -> list[str]:
+    """A rule costs a token for every character or two, unless it is plain ASCII."""
     rule = shapes.matcher(r"(_\ |[⎯─━═])\1{7,}+")
-    return [rule.sub(r"\1\1\1", line) if rule.match(line) else line for line in lines]
+    return [rule.sub(r"\1\1\1", line) if line.endswith("━━━") or rule.match(line) else line for line in lines]
 
 
 def _is_long_list(line: str) -> bool:

@@ -51,8 +51,9 @@ PLACE = r"(?P<path>(?:[A-Z]:|file:)?(?=[^\s:(]*?[./][A-Za-z])[^\s:(]++)"
 DIAGNOSTIC = rf"""
     (?P<lead>\[[A-Z]++\]\ |[ew]:\ )?{PLACE}
     (?P<position>
-        :\d++:\d++(?(lead)|(?=:|\ (?:-\ )?(?:error|warning|[A-Z]++\d))) | \(\d++,\d++\) | :\[\d++,\d++\]
-      | :\d++(?=:\ (?:\w++\ )?\w++\ ?[:：]|:\ [A-Z]++\d))
+        :\d++:\d++(?(lead)|(?=:|\ (?:-\ )?(?:error|warning|[A-Z]++\d|[a-z]++/\w)))
+      | \(\d++,\d++\) | :\[\d++,\d++\] | :\d++(?=:\ (?:\w++\ )?\w++\ ?[:：]|:\ [A-Z]++\d)
+      | :[a-z][\w\ .]{{1,150}}+:\d++(?=:\ (?i:error|warning):))  # a line within a named part of the file
     (?P<message>:?\ \S.*+)
 """
 """A place and its message on one line. A bare line number needs a label after it, or a search hit would match."""
