@@ -17,6 +17,7 @@ from tokenless.events.envelope import decode
 from tokenless.events.relay import pause
 from tokenless.settings import Warn
 from tokenless.suite import bus, telemetry
+from tokenless.suite.outage import Outage
 from tokenless.v1.events_pb2 import Event, EventBatch
 
 _MESSAGES_PER_BATCH = 100
@@ -100,14 +101,12 @@ class Consumer:
                 await message.ack()
 
     async def _insist(self, events: list[Event], unusable: list[Unusable], stopping: asyncio.Event) -> bool:
-        said = ""
+        outage = Outage(self._warn)
         while True:
             try:
                 await asyncio.to_thread(self._handle, events, unusable)
             except StoreError as error:
-                if said != str(error):
-                    self._warn(f"waiting: {error}")
-                said = str(error)
+                outage.report(f"waiting: {error}")
                 self._waiting.set(1)
                 await pause(stopping, _RETRY_SECONDS)
                 if stopping.is_set():
@@ -126,17 +125,15 @@ class Consumer:
                     await message.in_progress()
 
     async def _watch_lag(self) -> None:
-        known = True
+        outage = Outage(self._warn)
         while True:
             try:
                 info = await self._client.jetstream().consumer_info(bus.STREAM, self._name)
                 self._lag.set((info.num_pending or 0) + (info.num_ack_pending or 0))
-                known = True
+                outage.end()
             except bus.FAILURES as error:
-                if known:
-                    self._warn(f"waiting: cannot reach the consumer {self._name} of {bus.STREAM}: {bus.cause(error)}")
+                outage.report(f"waiting: cannot reach the consumer {self._name} of {bus.STREAM}: {bus.cause(error)}")
                 self._lag.set(float("nan"))
-                known = False
             await asyncio.sleep(1)
 
 

@@ -16,6 +16,7 @@ from tokenless.events.outbox import Stored
 from tokenless.settings import Warn
 from tokenless.stats.sqlite import SqliteStore
 from tokenless.suite import bus, telemetry
+from tokenless.suite.outage import Outage
 from tokenless.v1.events_pb2 import Event, EventBatch
 
 _EVENTS_PER_PAGE = 2000
@@ -40,15 +41,15 @@ class Relay:
 
     async def run(self, stopping: asyncio.Event) -> None:
         """Relay events as they come, through any outage, and once more after `stopping` is set."""
-        said, last = "", False
+        outage, last = Outage(self._warn), False
         while not last:
             last = stopping.is_set()
             try:
-                said, seconds = "", 0 if await self._next_page() else _POLL_SECONDS
+                seconds = 0 if await self._next_page() else _POLL_SECONDS
+                outage.end()
             except TokenlessError as error:
-                if said != str(error):
-                    self._warn(f"{error}; events wait in the journal")
-                said, seconds = str(error), _RETRY_SECONDS
+                outage.report(f"{error}; events wait in the journal")
+                seconds = _RETRY_SECONDS
             await pause(stopping, seconds)
 
     async def once(self, stopping: asyncio.Event) -> int:

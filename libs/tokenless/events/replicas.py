@@ -2,6 +2,7 @@
 
 import asyncio
 import fcntl
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from itertools import count
@@ -12,6 +13,7 @@ from nats.aio.client import Client
 from tokenless.errors import StoreError, TokenlessError
 from tokenless.events.relay import Relay, pause
 from tokenless.settings import Warn
+from tokenless.suite.outage import Outage
 
 _SWEEP_SECONDS = 2.0
 
@@ -29,7 +31,7 @@ def claim(volume: Path) -> Iterator[Path]:
 
 async def adopt(client: Client, host: str, volume: Path, warn: Warn, stopping: asyncio.Event) -> None:
     """Relay what dead replicas left on `volume`, until `stopping` is set."""
-    said: dict[Path, str] = {}
+    outages: dict[Path, Outage] = defaultdict(lambda: Outage(warn))
     while not stopping.is_set():
         for journal in sorted(volume.glob("replica-*/stats.db")):
             try:
@@ -37,11 +39,9 @@ async def adopt(client: Client, host: str, volume: Path, warn: Warn, stopping: a
                     if abandoned:
                         with closing(Relay(client, host, journal, warn)) as relay:
                             await relay.once(stopping)
-                said.pop(journal, None)
+                outages[journal].end()
             except TokenlessError as error:
-                if said.get(journal) != str(error):
-                    warn(f"{error}; the events of {journal.parent.name} wait in its journal")
-                said[journal] = str(error)
+                outages[journal].report(f"{error}; the events of {journal.parent.name} wait in its journal")
         await pause(stopping, _SWEEP_SECONDS)
 
 
