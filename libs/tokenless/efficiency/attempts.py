@@ -74,13 +74,18 @@ def from_logs(paths: Iterable[Path], trials: Sequence[Trial]) -> dict[str, Attem
     owners = {task_id: trial for trial in trials for task_id in trial.task_ids}
     found = {task_id: Attempt() for task_id in owners}
     for place, record, _ in records.read(paths):
-        if (trial := owners.get(record.task_id)) is None:
-            raise InvalidInputError(f"{place}: every attempt must be in a trial's `task_ids`, and this one is in none")
-        if not isinstance(record, Tool | Context) and record.route.model_id != trial.settings["model"]:
-            rule = f"`route.model_id` must equal `settings.model` of trial {trial.trial_id!r} ({trial.place})"
-            raise InvalidInputError(f"{place}: {rule}")
+        require_listed(place, record, owners)
         found[record.task_id].add(record, _VERSION_1_CURRENCIES)
     return found
+
+
+def require_listed(place: str, record: Record, owners: Mapping[str, Trial]) -> None:
+    """Refuse a record of a log unless a trial lists its attempt, under the same model. `owners` is by task id."""
+    if (trial := owners.get(record.task_id)) is None:
+        raise InvalidInputError(f"{place}: every attempt must be in a trial's `task_ids`, and this one is in none")
+    if not isinstance(record, Tool | Context) and record.route.model_id != trial.settings["model"]:
+        rule = f"`route.model_id` must equal `settings.model` of trial {trial.trial_id!r} ({trial.place})"
+        raise InvalidInputError(f"{place}: {rule}")
 
 
 def from_ledger(sql: Sql, trials: Sequence[Trial]) -> dict[str, Attempt]:

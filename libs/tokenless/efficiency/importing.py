@@ -38,10 +38,15 @@ class Arrivals(NamedTuple):
     measured_here: list[str]
 
 
-def read(paths: Iterable[Path]) -> Logged:
-    """The logs' events. A record gets the same id whenever and wherever it is imported."""
-    found = defaultdict(list)
+def read(paths: Iterable[Path], given: Iterable[Trial] = ()) -> Logged:
+    """The logs' events. A record gets the same id whenever and wherever it is imported.
+
+    Any trials `given` must cover the logs: once both are in the ledger, nothing could tell that one was left out.
+    """
+    found, owners = defaultdict(list), {task_id: trial for trial in given for task_id in trial.task_ids}
     for place, record, line in records.read(paths):
+        if owners:
+            attempts.require_listed(place, record, owners)
         found[record.task_id].append((place, _event(record, _DECODER.decode(line))))
     return found
 

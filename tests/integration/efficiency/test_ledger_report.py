@@ -136,3 +136,10 @@ def test_an_import_keeps_no_field_that_the_format_lacks(tmp_path):
     write(tmp_path, [record("tool", "1-baseline", result="private text")], [trial(1, "baseline")])
     imported(tmp_path)
     assert json.loads(tokenless("efficiency", "export", "-o", "-").out).keys().isdisjoint({"result"})
+
+
+@pytest.mark.parametrize("folder", sorted(VECTORS.glob("reject/*")), ids=lambda folder: folder.name)
+def test_what_the_report_rejects_is_not_imported(folder):
+    result = tokenless("efficiency", "import", *flags(folder)[1:])
+    assert (result.status, str(folder) in result.err) == (2, True)
+    assert tokenless("efficiency", "export", "-o", "-").out == ""

@@ -22,8 +22,8 @@ def run(args: Namespace, console: Console) -> None:
     """Import everything, or nothing."""
     if not (args.logs or args.judgments):
         raise InvalidInputError("give a log to import, or --judgments")
-    logged = importing.read(console.cwd / name for name in args.logs)
     given = trials.load(console.cwd / args.judgments) if args.judgments else []
+    logged = importing.read((console.cwd / name for name in args.logs), given)
     with closing(LocalStats(settings.load(console.warn, console.env), console.warn)) as stats:
         with stats.reading() as sql:
             new, measured_here = importing.arrivals(sql, logged)
