@@ -17,7 +17,7 @@ COMMANDS = {
     "run": "run a command, and print the best view of its output",
     "retrieve": "print a stashed original, or a part of it",
     "stats": "report the savings, and control their recording",
-    "efficiency": "export what whole tasks cost",
+    "efficiency": "measure and compare the cost per correctly completed task",
     "replay": "estimate the saving on Claude Code and Codex transcripts",
     "install": "set up an agent host",
     "uninstall": "take our entries out of an agent host's settings",
