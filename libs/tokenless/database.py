@@ -30,6 +30,8 @@ class Database:
         with self._lock:
             try:
                 yield self._current()
+            except BrokenPipeError:
+                raise  # the caller's own output, written while it reads
             except (sqlite3.Error, OSError) as error:
                 raise (StoreBusyError if _is_busy(error) else StoreError)(f"{self.path}: {error}") from error
 
