@@ -11,6 +11,7 @@ from tokenless.errors import InvalidInputError, StatsNotFoundError
 from tokenless.events.envelope import trace_ids
 from tokenless.events.sql import Sql
 from tokenless.stats import reports
+from tokenless.stats.figures import OFFERED
 from tokenless.stats.projection import RETRIEVE, Call
 from tokenless.stats.reports import Filter, Report
 from tokenless.v1.efficiency_pb2 import Bill
@@ -28,7 +29,8 @@ def joined(sql: Sql, *, task: str | None = None, session: str | None = None, tra
     if not (measured := [each for each in found if each.parts]):
         raise StatsNotFoundError(f"nothing was measured for the {kind} {reports.quote(name)}")
     calls = {call.seq: call for each in measured for call in _calls_of(sql, each)}
-    net = reports.net_of(sql, calls) | {"retrievals": sum(call.operation == RETRIEVE for call in calls.values())}
+    retrievals = sum(call.operation == RETRIEVE and call.disposition != OFFERED for call in calls.values())
+    net = reports.net_of(sql, calls) | {"retrievals": retrievals}
     sent = _input(measured)
     bill = sum((each.cost for each in measured), Cost()).to_bill()
     return {
