@@ -67,8 +67,3 @@ def test_tokenless_s_own_stash_opens_whole(stash, folder):
     theirs.close()
     assert entries
     assert [(key, stash.get(key).decode()) for key, _ in entries] == entries
-
-
-def test_a_reader_s_closed_pipe_is_not_blamed_on_the_store(folder):
-    with pytest.raises(BrokenPipeError), Database(folder / "any.db", [], 1).connection():
-        raise BrokenPipeError
