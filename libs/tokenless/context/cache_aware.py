@@ -11,7 +11,7 @@ from typing import NamedTuple
 from tokenless.compress.markers import RecoveryMethod, stash_key
 from tokenless.compress.tokens import estimate_bytes
 from tokenless.compress.view import omitted
-from tokenless.context import estimates
+from tokenless.context import estimates, surrogates
 from tokenless.context.decisions import CACHE_AWARE, RETRIEVAL_OUTPUT_TOKENS, Decision, Evidence
 from tokenless.context.pins import Entry
 from tokenless.context.request import Dialect, Request, utf8_size
@@ -90,6 +90,7 @@ def _archivable(entries: Sequence[Entry], before: int) -> list[Entry]:
     for entry in reversed(entries):
         files = file_names(entry.call) if entry.call else set()
         is_old = entry.at < before and not entry.archived and _tokens(entry) >= _MIN_RESULT_TOKENS
+        is_old &= surrogates.MASK not in entry.original  # the stash could not give it back exactly
         if is_old and entry.key not in needed and not (files & named and entry.call and shows_file(entry.call)):
             found.append(entry)
         else:

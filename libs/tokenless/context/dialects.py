@@ -3,7 +3,20 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tokenless.context.request import Call, Dialect, Json, Message, Request, Result, Text, Tool, decode, utf8_size
+from tokenless.context import surrogates
+from tokenless.context.request import (
+    Call,
+    Dialect,
+    Json,
+    Message,
+    Request,
+    Result,
+    Text,
+    Tool,
+    decode,
+    encode,
+    utf8_size,
+)
 
 IMAGE_PARTS = ("image", "image_url", "input_image")
 
@@ -19,9 +32,14 @@ def dialect_of(path: str) -> Dialect | None:
 def parse(dialect: Dialect, body: bytes) -> Request | None:
     """The request in `body`, or None if it is not one, which is for the provider to say."""
     try:
-        return read(dialect, body, decode(body))
+        return read(dialect, body, _decoded(body))
     except (ValueError, RecursionError, TypeError, KeyError, AttributeError):
         return None
+
+
+def written(request: Request) -> bytes:
+    """The body of `request` as it now stands."""
+    return surrogates.unmasked(encode(request.document))
 
 
 def read(dialect: Dialect, body: bytes, document: Json) -> Request:
@@ -49,6 +67,13 @@ def is_json(text: str) -> bool:
     except (ValueError, RecursionError):
         return False
     return True
+
+
+def _decoded(body: bytes) -> Any:
+    try:
+        return decode(body)
+    except ValueError:
+        return decode(surrogates.masked(body))
 
 
 def _message(source: Json) -> Message:

@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from tokenless.hosts.results import RETRIEVAL, Json, ToolCall, home, on_path, read_saved, texts
+from tokenless.protocol.operations import OWN_PROXY_PREFIX
 from tokenless.protocol.types import Attribution
 from tokenless.runtime import Runtime
 
@@ -93,7 +94,7 @@ def _prepare_shell(runtime: Runtime, event: Json, env: Mapping[str, str]) -> Non
 
 def _replace(runtime: Runtime, event: Json, env: Mapping[str, str]) -> object:
     tool, result = event["tool_name"], event["tool_response"]
-    is_mcp = tool.startswith("mcp__") and not tool.startswith("mcp__tokenless__")  # our proxy has booked its own
+    is_mcp = tool.startswith("mcp__") and not tool.startswith(OWN_PROXY_PREFIX)
     if not is_mcp and tool not in ("Bash", "Grep", "Glob"):
         return None
     version, has_shell = _read_transcript(event, wait=tool != "Bash" and "CLAUDE_PROJECT_DIR" in env)

@@ -34,6 +34,8 @@ from tokenless.protocol.types import (
 from tokenless.runtime import Call, Outcome, Runtime, require_key
 
 RETRIEVE_TOOL = "tokenless_retrieve"
+OWN_PROXY_PREFIX = "mcp__tokenless__"
+"""How a host's names for the tools of our MCP proxy begin. The proxy has shortened and booked their results."""
 POST_TOOL_OPERATION = "compress-response"
 RUN_OPERATION = "rewrite-command"
 

@@ -10,6 +10,7 @@ from tokenless.compress.view import ContentType
 from tokenless.context.results import Framed, command_of, is_verbatim
 from tokenless.hosts import claude_code
 from tokenless.hosts.results import ToolCall, read_saved
+from tokenless.protocol.operations import OWN_PROXY_PREFIX
 from tokenless.protocol.types import Attribution
 from tokenless.replay.transcripts import CLAUDE_CODE, Result
 from tokenless.runtime import Runtime
@@ -20,7 +21,6 @@ from tokenless.v1.events_pb2 import Event, OutputCompressed
 LEFT_ALONE = "left_alone"
 """The kind of a result for which no view is tried: a file's text, a short result, or one that no hook can reach."""
 
-_OUR_PROXY = "mcp__tokenless__"
 _SAVED = re.compile(r"<persisted-output>\n.*saved to: .*[/\\](.+\.txt)\n")
 
 
@@ -61,7 +61,7 @@ class Viewer:
     def _view(self, result: Result, framed: Framed, transcript: Path) -> str | None:
         name, failed = result.call.name, result.failed or framed.failed
         hooked = result.host == CLAUDE_CODE
-        if hooked and (failed or not re.fullmatch(claude_code.TOOLS, name) or name.startswith(_OUR_PROXY)):
+        if hooked and (failed or not re.fullmatch(claude_code.TOOLS, name) or name.startswith(OWN_PROXY_PREFIX)):
             return None
         if not hooked and is_verbatim(result.call):
             return None

@@ -27,6 +27,7 @@ class History:
         self._warn = warn
         self.held, self._unsaved = self._read(store) if store else (Held({}), {})
         self.pins = self._unsaved | self.held.pins
+        self.is_fork = any(pin != WHOLE for pin in self._unsaved.values())
 
     def settle_the_past(self) -> None:
         """Pin what a fork inherits, and as whole the old results that nobody has pinned."""

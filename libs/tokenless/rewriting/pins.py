@@ -21,7 +21,7 @@ _ROW_BYTES = 100
 
 
 class Conversation(NamedTuple):
-    """A history, and the opening that it shares with its forks."""
+    """A history, and the opening that it shares with its forks, which changes when the host compacts it."""
 
     id: str
     opening: str
@@ -141,7 +141,7 @@ class Pins:
             # The conversation's row comes first: its lock keeps a sweep, and other writers, out of its pins.
             [(total,)] = sql.run(
                 "INSERT INTO conversations VALUES (?, ?, ?, ?, 0, ?) ON CONFLICT (id) DO UPDATE"
-                " SET bytes = conversations.bytes + excluded.bytes RETURNING bytes",
+                " SET opening = excluded.opening, bytes = conversations.bytes + excluded.bytes RETURNING bytes",
                 [*conversation, *self._lease(), size],
             )
             if self._used is None or total == size:

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from tokenless.compress.markers import RecoveryMethod
-from tokenless.context import cache_aware, estimates, identity, results
+from tokenless.context import cache_aware, dialects, estimates, identity, results
 from tokenless.context.decisions import CACHE_AWARE, COMPACT_IDENTITY, EXTRACTIVE, OVERLAP, Decision, Evidence, Options
 from tokenless.context.pins import WHOLE, Entry, Pin
-from tokenless.context.request import Request, encode, utf8_size
+from tokenless.context.request import Request, utf8_size
 from tokenless.errors import StoreError
 from tokenless.protocol.operations import RETRIEVE_TOOL
 from tokenless.protocol.types import Attribution
@@ -21,6 +21,8 @@ from tokenless.settings import Settings, Warn
 from tokenless.tools.observations import READ_OBSERVATION
 
 __all__ = ["PinsUnreadableError", "Rewriter", "Rewritten"]
+
+_DRY_RUN = "dry_run"
 
 
 class Rewritten(NamedTuple):
@@ -38,6 +40,7 @@ class Rewriter:
         self._runtime = runtime
         self._options = options
         self._warn = warn
+        self._applies = bool(runtime.settings.compression)
         self._pins = _open_pins(runtime.settings, postgres_url)
         self._archives = Archives(runtime.settings.data_dir)
 
@@ -81,7 +84,7 @@ class Rewriter:
         changed = (
             sent is not request or swap or any(entry.sent.value is not entry.original for entry in history.entries)
         )
-        return Rewritten(encode(sent.document) if changed else request.body, sent, tuple(decisions))
+        return Rewritten(dialects.written(sent) if changed else request.body, sent, tuple(decisions))
 
     def close(self) -> None:
         """Release the pins, and delete the archives of `extractive-v1`."""
@@ -99,7 +102,7 @@ class Rewriter:
 
     def _keep_alive(self, history: History) -> None:
         """The request holds every original, so one that has expired or was cleared comes back too."""
-        if self._pins and history.held.due:
+        if self._pins and (history.held.due or history.is_fork):
             try:
                 self._pins.renew(history.conversation)
                 self._stash(entry for entry in history.entries if entry.sent.value is not entry.original)
@@ -117,11 +120,12 @@ class Rewriter:
             return []
         other = self._options.identity
         shorter = clause and 0 < utf8_size(other) < utf8_size(clause.words)
-        if clause and shorter and history.is_first and clause.key not in history.pins:
+        reason = "no_longer_clause" if not shorter else "history_predates" if self._applies else _DRY_RUN
+        if clause and shorter and self._applies and history.is_first and clause.key not in history.pins:
             history.pin({clause.key: Pin(other)})
         if clause and clause.key in history.pins:
             return [Decision(COMPACT_IDENTITY, "identity_swapped", "shorter_clause")]
-        return [Decision(COMPACT_IDENTITY, "unchanged", "history_predates" if shorter else "no_longer_clause")]
+        return [Decision(COMPACT_IDENTITY, "unchanged", reason)]
 
     def _experiment(
         self, history: History, headers: Mapping[str, str], evidence: Evidence, original: int, made: list[Decision]
@@ -162,6 +166,8 @@ class Rewriter:
 
     def _obstacle(self, request: Request, *, can_retrieve: bool) -> str:
         """What forbids taking anything out of this history."""
+        if not self._applies:
+            return _DRY_RUN
         if request.is_signed:
             return "thinking_signature"
         return "" if can_retrieve and not self._runtime.settings.lossless else "retrieval_unavailable"

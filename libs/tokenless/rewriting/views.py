@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from tokenless.compress.engine import Choice
 from tokenless.compress.markers import RecoveryMethod
 from tokenless.context import history as pointers
-from tokenless.context import results
+from tokenless.context import results, surrogates
 from tokenless.context.decisions import EXTRACTIVE, OVERLAP, Options
 from tokenless.context.pins import WHOLE, Entry, Pin
 from tokenless.context.request import Call
-from tokenless.protocol.operations import text_request, view_result
+from tokenless.protocol.operations import OWN_PROXY_PREFIX, text_request, view_result
 from tokenless.protocol.types import Attribution, ContentOrigin
 from tokenless.rewriting.history import History
 from tokenless.runtime import MAX_INPUT_BYTES, Runtime
 
-_OUR_PROXY = "mcp__tokenless__"
 _MAX_CHARS = MAX_INPUT_BYTES // 4
 
 
@@ -35,6 +34,8 @@ class Viewer:
         """Pin and apply each entry. The next may point to it."""
         # Asked before any is booked, or one text of a result would be taken for the hook's work on the next.
         calls = {entry.call.id for entry in new if entry.call and entry.key not in self._history.pins}
+        # Where a provider reuses an id, what is booked under it may be our own view of an earlier result.
+        calls -= {entry.call.id for entry in self._history.entries[: -len(new)] if entry.call}
         hooked = {call for call in calls if self._runtime.has_shortened(self._who._replace(tool_use_id=call))}
         for entry in new:
             # Without its call, a result could be a file or a retrieved original for all we know.
@@ -46,7 +47,11 @@ class Viewer:
 
     def _view(self, entry: Entry, call: Call) -> None:
         framed, command = results.Framed.of(entry.original), results.command_of(call)
-        if not 0 < len(framed.body) <= _MAX_CHARS or call.name.startswith(_OUR_PROXY):
+        if (
+            not 0 < len(framed.body) <= _MAX_CHARS
+            or surrogates.MASK in framed.body
+            or call.name.startswith(OWN_PROXY_PREFIX)
+        ):
             return
         origin = ContentOrigin.API_RESPONSE if command is None else ContentOrigin.COMMAND_OUTPUT
         who, failed = self._who._replace(tool_use_id=call.id), entry.failed or framed.failed

@@ -156,3 +156,11 @@ def test_only_the_first_clause_changes_and_only_from_the_first_request_on(tmp_pa
         assert verdict(begun.send(rewriter)) == ("unchanged", "history_predates")
     with rewriting(tmp_path) as plain:
         assert json.loads(chat.ran("ok").send(plain).body) == swapped(chat)
+
+
+@pytest.mark.parametrize(("experiment", "turns"), [(EXTRACTIVE, 8), (CACHE_AWARE, 60), (COMPACT_IDENTITY, 0)])
+def test_no_experiment_changes_a_request_in_a_dry_run(tmp_path, experiment, turns):
+    chat, off = reads(turns), {"TOKENLESS_COMPRESSION_ENABLED": "0"}
+    with rewriting(tmp_path, experiment, env=off, context_window=10_000, identity="Hi.") as rewriter:
+        sent = chat.send(rewriter, evidence=PRICES)
+    assert (sent.body, verdict(sent)) == (chat.request().body, ("unchanged", "dry_run"))

@@ -219,3 +219,34 @@ def test_a_fault_of_ours_leaves_new_results_whole_and_old_ones_as_pinned(rewrite
     monkeypatch.setattr(rewriter.runtime, "compress", None)
     assert Chat().ran(LOG).ran(suite_log(200)).results(rewriter) == [view, suite_log(200)]
     assert "TypeError" in rewriter.warnings[0]
+
+
+@pytest.mark.parametrize("dialect", Dialect)
+def test_half_a_surrogate_pair_passes_exactly_and_costs_no_pin(rewriter, dialect):
+    cut = suite_log(200) + "\\ud83d 😀 \ud83d"
+    [view] = Chat(dialect).ran(LOG).results(rewriter)
+    sent = Chat(dialect).ran(LOG).ran(cut, "echo \udc00").send(rewriter)
+    assert json.loads(sent.body) == Chat(dialect).ran(view).ran(cut, "echo \udc00").document
+
+
+def test_a_fork_of_a_compacted_conversation_inherits_its_pins(rewriter):
+    Chat().ran("ok").send(rewriter)
+    compacted, fork = Chat().ran(LOG), Chat(session="fork").ran(LOG).ran("ok")
+    for chat in (compacted, fork):
+        chat.messages[0]["content"] = "A summary of the work so far."
+    [view] = compacted.results(rewriter)
+    assert fork.results(rewriter)[0] == view != LOG
+
+
+def test_the_markers_that_a_fork_inherits_work_at_once(rewriter, tmp_path):
+    [view] = Chat().ran(LOG).results(rewriter)
+    query(tmp_path / "stash.db", "UPDATE leases SET expires_at = 1")
+    Chat(session="fork").ran(LOG).ran("ok").send(rewriter)
+    assert original(rewriter, view) == LOG
+
+
+def test_results_are_shortened_where_a_provider_gives_every_call_one_id(rewriter):
+    chat = Chat().ran(LOG)
+    chat.send(rewriter)
+    chat.calls = 0
+    assert len(chat.ran(suite_log(200)).results(rewriter)[1]) < len(LOG) / 4

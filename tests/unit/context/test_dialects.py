@@ -60,3 +60,9 @@ def test_a_frame_holds_all_of_its_text_and_no_reminder_is_in_its_body(text):
 )
 def test_file_reads_are_told_from_other_calls(name, given, is_file):
     assert results.shows_file(Call("1", name, given)) is is_file
+
+
+@given(st.lists(st.sampled_from(["\ud83d", "\ude00", "😀", "\\", "u", "d83d", '"'])).map("".join))
+def test_halves_of_surrogate_pairs_are_written_as_they_came(text):
+    body = json.dumps({"messages": [{"role": "user", "content": text}]}).encode()
+    assert json.loads(dialects.written(dialects.parse(Dialect.MESSAGES, body))) == json.loads(body)
