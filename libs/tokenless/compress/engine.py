@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tokenless.compress import kinds, markers, tokens
 from tokenless.compress.clip import clip
+from tokenless.compress.jsontext import collector_paused
 from tokenless.compress.view import VIEW_LINE, AppliedOperation, ContentType, Draft, Output
 
 MIN_CHARS = 200
@@ -65,6 +66,7 @@ def classify(output: Output) -> ContentType:
     return next(kinds.recognising(output._replace(text=_as_displayed(output.text)))).CONTENT_TYPE
 
 
+@collector_paused()
 def best_view(output: Output, instruction: str, disabled: Collection[str] = ()) -> Choice:
     """Find the view of `output`.
 
@@ -104,7 +106,7 @@ def _as_displayed(text: str) -> str:
     if "\x1b" in text:
         text = _COLOUR.sub("", text)
     # Mixed line endings are left alone, since they may be the very thing that a diff is about.
-    if "\r\n" in text and text.count("\r\n") == text.count("\n"):
+    if "\r" in text and text.count("\r\n") == text.count("\n"):
         text = text.replace("\r\n", "\n")
     return text
 

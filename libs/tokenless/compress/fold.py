@@ -23,6 +23,8 @@ _MIN_FOLDER_TOKENS = 6
 _MIN_SHORTHAND_SHARE = 0.06
 _CHARS_PER_TOKEN = 3.5
 _MIN_ENDING_CHARS = 44
+_ADVICE_CHARS = 100
+"""A longer ending that recurs is advice, and may be cut even from a failure."""
 _MAX_ENDINGS = 20
 _CUT = "[rest as before]"
 _TAG = r"(?:[^\w\s]\S*[^\w\s]|\S+ +\|) +"
@@ -161,7 +163,7 @@ def _share_endings(lines: list[str]) -> list[str]:
         # The words that stay must name one ending only, or the reader could not tell which is meant.
         match = len(group) > 2 and re.search(r"(?<= )(\w\S*+(?: \S++){2} )(.{24,})", ending)
         if match and match.end() == len(ending) and text.count(match[1]) == len(group):
-            for at in (at for at in group[1:] if not signals.is_failure(lines[at])):
+            for at in (at for at in group[1:] if len(match[2]) > _ADVICE_CHARS or not signals.is_failure(lines[at])):
                 saved += forms.cost(match[2]) - forms.cost(_CUT)
                 shared[at] = lines[at].removesuffix(match[2]) + _CUT
     return shared if _is_worth(2 * saved, text) else lines  # with no legend to look up, it is half the trouble

@@ -43,6 +43,8 @@ def stash_key(data: bytes) -> str:
 
 def find_keys(text: str, tool_name: str | None = _TOOL_NAME) -> list[str]:
     """The keys that markers in `text` offer. A tool's marker counts only under `tool_name` (by default, any)."""
+    if "If needed, " not in text and "<<" not in text:
+        return []
     leads = [_SHELL] if tool_name is None else [_SHELL, _TOOL.format(tool_name)]
     found = re.findall(rf"<<tokenless:{_KEY}>>|(?<![\w-])(?:{'|'.join(leads)}){_KEY}", text, re.ASCII)
     return [(bracketed or plain).lower() for bracketed, plain in found]

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import cache
+from itertools import groupby
 
 
 class Severity(IntEnum):
@@ -43,7 +44,10 @@ _BLOCK_CHARS = 1 << 16
 
 @cache
 def _stems(level: Severity) -> re.Pattern[str]:
-    return re.compile("|".join(re.split(r"(?<!\\)\s+", _STEMS[level].strip())))
+    """The stems under their first letters, so that `re` tries only the few that can match."""
+    stems = sorted(re.split(r"(?<!\\)\s+", _STEMS[level].strip()))
+    groups = groupby(stems, lambda stem: stem[0])
+    return re.compile("|".join(f"{first}(?:{'|'.join(stem[1:] for stem in group)})" for first, group in groups))
 
 
 @cache

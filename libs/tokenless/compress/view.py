@@ -61,6 +61,8 @@ class Output(NamedTuple):
     max_view_chars: int = DEFAULT_MAX_VIEW_CHARS
     disabled_kinds: Collection[str] = ()
     """The kinds whose text is to stay as it is."""
+    embedded: bool = False
+    """Whether this is a string within the original, so that its line numbers are of no use for retrieving."""
 
 
 class Draft(NamedTuple):

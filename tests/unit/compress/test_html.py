@@ -177,3 +177,8 @@ def test_controls_in_a_code_sample_are_not_code():
 def test_a_heading_whose_links_went_says_so():
     text = view(f'{PROSE * 3}<h2>See also</h2> <div class="related"><a href="/tax">Tax</a></div>')
     assert "## See also\n\n[links omitted]" in text
+
+
+def test_a_page_within_a_string_gives_no_line_numbers():
+    body = "".join(f"<h2>Part {n}</h2>{PROSE * 20}" for n in range(20))
+    assert "[lines " not in view(body, max_view_chars=6_000, embedded=True)

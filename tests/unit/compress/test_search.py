@@ -128,3 +128,9 @@ def test_a_long_shared_folder_is_named_once_but_matched_text_stays_exact():
     ).text
     assert text.startswith(f"[…/ stands for {folder}]\n{folder}p0/A.java:7:x\n…/p1/A.java:7:x\n")
     assert f"…/p5/A.java:7:open {folder}\n" in text
+
+
+def test_findings_with_no_label_are_grouped_by_file_and_a_compilers_are_left_to_their_own_kind():
+    text = "".join(f"src/cart.py:{n}: teh ==> the\n" for n in range(1, 20))
+    assert search.recognises(Output(text))
+    assert not search.recognises(Output(text.replace(": teh", ": error: teh")))

@@ -39,7 +39,8 @@ def draft(output: Output) -> Draft | None:
     headers, html = start["headers"], output.text[start.end("headers") :]
     if is_too_large(html):
         return None
-    markdown = as_markdown(html, output.max_view_chars - len(headers), 1 + headers.count("\n"))
+    first_line = None if output.embedded else 1 + headers.count("\n")
+    markdown = as_markdown(html, output.max_view_chars - len(headers), first_line)
     if markdown is None:
         return exact
     return Draft(headers + markdown, (AppliedOperation.HTML_EXTRACTION,), lossless=False)

@@ -14,7 +14,10 @@ _OPENING = r'(?:\{\s*+"|\[\s*+(?:[{\["]|(?:-?[\d.]++|null|true|false|NaN)\s*+,))
 
 def recognises(output: Output) -> bool:
     """Text that is, but for a few lines around it, a JSON object, array or string, and not a record per line."""
-    return _span(output.text) is not None and not re.search(r"\}[ \t\r]*+\n++\{|\]\n\[", output.text[:200_000])
+    if _span(output.text) is None:
+        return False
+    sample = output.text[:200_000]
+    return not (re.search(r"\n[{\[]", sample) and re.search(r"\}[ \t\r]*+\n++\{|\]\n\[", sample))
 
 
 def draft(output: Output) -> Draft | None:
@@ -85,7 +88,7 @@ def _draft_blocks(texts: list[str], output: Output) -> Draft:
     drafts = []
     for text in texts:
         text = text.encode(errors="backslashreplace").decode()
-        inner = output._replace(text=text, max_view_chars=max(output.max_view_chars // len(texts), 1000))
+        inner = output._replace(text=text, max_view_chars=max(output.max_view_chars // len(texts), 1000), embedded=True)
         _, found = kinds.first_draft(inner)
         drafts.append(found if found and len(found.text) < len(text) else Draft(text, (), lossless=True))
     operations = dict.fromkeys([AppliedOperation.JSON_CLEANUP, *(step for one in drafts for step in one.operations)])

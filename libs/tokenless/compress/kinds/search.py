@@ -45,7 +45,7 @@ def recognises(output: Output) -> bool:
     if sample.count(":") < 2 or len(re.findall(_COULD_BE_A_HIT, f"\n{sample}")) < sample.count("\n") // 4:
         return False
     asked = bool(_SEARCHES.search(output.command) or _SEARCHES.search(output.tool_name))
-    if not asked and len(re.findall(_DIAGNOSTIC, sample)) > sample.count("\n") // 4:
+    if not asked and len(re.findall(_DIAGNOSTIC, sample)) > sample.count("\n") // 4 and _is_a_run(output):
         return False
     sample = "\n".join(sample.split("\n")[:_SAMPLE_LINES])
     hits = [hit for hit in _parse(sample) if hit.path or hit.text not in ("", "--")]
@@ -53,6 +53,13 @@ def recognises(output: Output) -> bool:
     if len(named) < max(2, len(hits) * 0.7):
         return False
     return sum(map(_quotes_a_file, named)) > len(named) / 2
+
+
+def _is_a_run(output: Output) -> bool:
+    """Findings that no other kind would take are grouped by file, as matches are."""
+    from tokenless.compress.kinds import build, log, test_run
+
+    return any(kind.recognises(output) for kind in (build, test_run, log))
 
 
 def _quotes_a_file(hit: _Hit) -> bool:

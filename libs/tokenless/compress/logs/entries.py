@@ -11,6 +11,7 @@ WEEKDAY = "(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)"
 
 _HEAD_CHARS = 160
 _TIME = r"\d\d?:\d\d:\d\d(?:[.,:]\d+)?"
+_CLOCK = re.compile(r":\d\d:\d\d")
 _STAMP = re.compile(
     rf"""
       (?<![\w.]) (?: \d{{1,4}}[-/.](?:\d\d?|{MONTH})[-/.]\d{{1,4}}(?:[T:]|,?\ (?:-\ )?)
@@ -31,18 +32,23 @@ def starts_entry(line: str) -> bool:
     """Whether `line` opens with a time or a level, as opposed to continuing the entry above it."""
     if line.startswith(("  ", "\t")):
         return bool(_STAMP.match(line.lstrip()[:_HEAD_CHARS]))
-    return bool(_STAMP.search(line, 0, _HEAD_CHARS) or _LEVEL.search(line, 0, _HEAD_CHARS))
+    return bool(_stamp(line) or (_LEVEL.search if "=" in line else _LEVEL.match)(line, 0, _HEAD_CHARS))
+
+
+def _stamp(line: str) -> re.Match[str] | None:
+    """Only a time of day can stand past the start, and looking for one first spares most lines the slow search."""
+    return (_STAMP.search if _CLOCK.search(line, 0, _HEAD_CHARS) else _STAMP.match)(line, 0, _HEAD_CHARS)
 
 
 def has_message(line: str) -> bool:
     """Whether an entry says something after its time, unlike a file's date in `stat` or a line of `git blame`."""
-    match = _STAMP.search(line, 0, _HEAD_CHARS)
+    match = _stamp(line)
     return not (match and re.match(r"(?: ?[-+]\d{4})?(?:$| +\d+\)(?: |$))", line[match.end() :]))
 
 
 def stamp_columns(line: str) -> range:
     """Which of the line's words hold its time."""
-    match = _STAMP.search(line, 0, _HEAD_CHARS)
+    match = _stamp(line)
     if not match:
         return range(0)
     source = re.match(r"[\w.-]+ +\| |\d{1,7} +(?=\d\d:)|", match[0])  # a container's name or a process id

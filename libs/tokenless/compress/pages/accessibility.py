@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_NODE = r"""( *)- ('?)([\w/-]++)(?: "((?:[^"\\]|\\.)*+)")?((?: \[[^\]]*+\])*+)\2(?::(?: (.*))?)?"""
+_NODE = r"""( *)- ('?)([\w/-]++)(?: "((?:[^"\\]++|\\.)*+)")?((?: \[[^\]]*+\])*+)\2(?::(?: (.*))?)?"""
 _SCAFFOLDING = frozenset({"generic", "text", "table", "rowgroup", "row", "cell", "list", "listitem", "paragraph"})
 _LINES = frozenset({"row", "listitem", "paragraph"})
 """Scaffolding whose content reads as one line."""

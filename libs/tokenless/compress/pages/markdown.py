@@ -63,7 +63,7 @@ def is_too_large(html: str) -> bool:
     return False
 
 
-def as_markdown(html: str, max_chars: int, first_line: int = 1) -> str | None:
+def as_markdown(html: str, max_chars: int, first_line: int | None) -> str | None:
     """The page for reading, or None if its markup is the point: a template, or the empty shell of an application."""
     tree = LexborHTMLParser(html)
     title = " ".join(node.text().split()) if (node := tree.css_first("head > title")) else ""
@@ -87,7 +87,8 @@ def as_markdown(html: str, max_chars: int, first_line: int = 1) -> str | None:
     left_out = ", ".join(f"{count} {unit}{'s' * (count > 1)}" for unit, count in counts.items() if count)
     note = f"[HTML as Markdown; omitted: {left_out}]" if left_out else "[HTML as Markdown]"
     if len(markdown) > max_chars - _RESERVED_CHARS:
-        markdown = abridged(with_line_ranges(markdown, html, first_line), max_chars - _RESERVED_CHARS)
+        placed = with_line_ranges(markdown, html, first_line) if first_line else markdown
+        markdown = abridged(placed, max_chars - _RESERVED_CHARS)
     return f"{markdown}\n{note}\n"
 
 
@@ -113,10 +114,9 @@ def _link_size(node: LexborNode) -> int:
 
 def _remove_furniture(body: LexborNode) -> int:
     """Prune `body` to its main content, and count the blocks of text that went."""
-    main = max(body.css("main, [role=main]"), key=_size, default=body)
-    if _size(main) * 4 < _size(body):
-        main = body
-    size = _size(main)
+    whole = _size(body)
+    mains = [(_size(node), node) for node in body.css("main, [role=main]")]
+    size, main = max((pair for pair in mains if pair[0] * 4 >= whole), key=lambda pair: pair[0], default=(whole, body))
     furniture: list[LexborNode] = []
     pending = [main]
     while pending:
@@ -259,7 +259,7 @@ def _simplify(content: LexborNode) -> None:
 def _unwrapped(html: str) -> str:
     """Outside `pre`, a line break is only a space, and costs a token more than one."""
     parts = re.split(r"(?s)(<pre[ >].*?(?:</pre>|\Z))", html)
-    parts[::2] = [re.sub(r"[ \t\n]{2,}|\n", " ", part) for part in parts[::2]]
+    parts[::2] = [re.sub(r"[ \t][ \t]++", " ", part.replace("\n", " ")) for part in parts[::2]]
     return "".join(parts)
 
 
@@ -267,6 +267,6 @@ def _tidy(markdown: str) -> str:
     """Outside code, blank lines and trailing spaces cost tokens and say little."""
     parts = re.split(r"(?ms)(^ *+```.*?(?:^ *+```$|\Z))", markdown)
     for index in range(0, len(parts), 2):
-        text = re.sub(r"(?<![ \xa0])[ \xa0]++\n", "\n", parts[index]).replace("\xa0", " ").replace("\n<!-- -->\n", "")
-        parts[index] = re.sub(r"\n{3,}", "\n\n", text)
+        text = "\n".join(line.rstrip(" ") for line in parts[index].replace("\xa0", " ").split("\n"))
+        parts[index] = re.sub(r"\n\n\n++", "\n\n", text.replace("\n<!-- -->\n", ""))
     return "".join(parts).strip()

@@ -59,9 +59,10 @@ def _members(objects: list[dict[str, Any]]) -> list[tuple[str, list[Any]]]:
 
 
 def _expand(path: Path, values: list[Any], unwrap: Unwrap) -> Iterator[Field]:
-    first = next((value for value in values if value and isinstance(value, str | dict | list)), None)
-    if first and unwrap(first) is not first:
-        values = list(map(unwrap, values))
+    for first in values:
+        if first and isinstance(first, (str, dict, list)):
+            values = values if unwrap(first) is first else list(map(unwrap, values))
+            break
     types = set(map(type, values))
     for kind in (dict, list, Embedded):
         if kind not in types or len(path) >= _MAX_DEPTH:

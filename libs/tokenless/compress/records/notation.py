@@ -27,9 +27,11 @@ EACH = "[]"
 """The step to every item of a short array. The cell is an array too, with a value for each item."""
 
 _CONTROL = r"\x00-\x1f\x7f\x85\u2028\u2029"
+_SPACE = r" \xa0\u1680\u2000-\u200a\u202f\u205f\u3000"
+"""The rest of what `\\s` matches. Spelled out, it makes a class that is read several times as fast."""
 _BARE_KEY = re.compile(rf'[^\s{_CONTROL}"`=.{{}}\[\]()]+').fullmatch
 _BARE_STRING = re.compile(
-    rf'(?!(?:-|null|true|false|NaN|-?Infinity|{NUMBER})\Z|[#`]|\w+=)[^\s{_CONTROL}"{{}}\[\]]+'
+    rf'(?!(?:-|null|true|false|NaN|-?Infinity|{NUMBER})\Z|[#`]|\w++=)[^{_SPACE}{_CONTROL}"{{}}\[\]]++'
 ).fullmatch
 _BARE_TEXT = re.compile(rf'(?!-\Z|[#`"])[^\s{_CONTROL}]+').fullmatch
 _NEEDS_ESCAPES = re.compile(rf"[`{_CONTROL}]").search
@@ -61,6 +63,7 @@ def template(before: str, reference: str, after: str) -> str:
     return whole if _BARE_STRING(f"{before}_{after}") else encode_basestring(whole)
 
 
+@lru_cache(4096)
 def dotted(path: Path) -> str:
     """`a.b[0].c`."""
     return "".join([step if step[0] == "[" else "." + step for step in path]).removeprefix(".")

@@ -64,11 +64,13 @@ def role(values: Iterable[Any]) -> Role:
     """The role of the first few values that are not empty, if they agree."""
     roles = []
     for value in values:
-        if value and isinstance(value, str | dict | list | tuple):
+        if value and isinstance(value, (str, dict, list, tuple)):
             roles.append(_role(value))
             if len(roles) == _SAMPLE:
                 break
-    best = max(roles, key=roles.count, default=Role.PLAIN)
+    if len(roles) < 2:
+        return roles[0] if roles else Role.PLAIN
+    best = max(roles, key=roles.count)
     return best if 2 * roles.count(best) > len(roles) else Role.PLAIN
 
 
@@ -232,7 +234,7 @@ def _essential(one: _Candidate) -> bool:
         return False
     if one.depth <= 2 and one.name in _CONDITION:
         return True
-    if not _TROUBLE.isdisjoint(word for step in column.path for word in words(step).split("_")):
+    if not _TROUBLE.isdisjoint("_".join(map(words, column.path)).split("_")):
         return not _NOTHING.issuperset(column.counts)
     if one.role is Role.NESTED:
         # Tables within the rows of a grouped answer choose their own columns. A list that is seldom filled is news.

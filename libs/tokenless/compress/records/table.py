@@ -1,7 +1,7 @@
 """Lays columns out as a table that says each repeated thing once and loses nothing."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress, count, groupby
 from operator import ne
 
@@ -26,7 +26,7 @@ class Column:
         self.size = sum(map(len, cells))
         self.template = ""
         self.source: Column | None = None
-        self.nested = any("\n" in cell or cell[0] == "{" or cell[:2] == "[{" for cell in self.counts)
+        self.nested = _holds_records(self.counts)
         self.default = self._default()
         usual = self.counts[self.default]
         exceptions = self.counts.total() - usual
@@ -57,18 +57,24 @@ class Column:
         return len(self.counts) == 1 and not self.overrides
 
 
+def _holds_records(cells: Iterable[str]) -> bool:
+    text = "\0" + "\0".join(cells)  # a spelled cell has no NUL
+    return "\n" in text or ("{" in text and ("\0{" in text or "\0[{" in text))
+
+
 def derive(columns: list[Column]) -> None:
     """Give a template to each column that is another column, or a link or path made from one."""
     varying = [c for c in columns if len(c.counts) > 1 and not c.overrides and ABSENT not in c.counts]
-    varying.sort(key=lambda column: column.size)  # a source comes before what is made of it, so there is no cycle
-    for position, column in enumerate(varying):
+    alike: dict[int, list[Column]] = {}
+    # A source comes before what is made of it, so there is no cycle.
+    for column in sorted(varying, key=lambda column: column.size):
+        earlier = alike.setdefault(len(column.counts), [])
+        earlier.append(column)
         if column.cost < _WORTH_A_LINE or (len(column.counts) == 2 and column.size < 6 * len(column.cells)):
             continue
         row = column.cells.index(next(iter(column.counts)))
-        cell, distinct = column.cells[row], len(column.counts)
-        for source in varying[:position]:
-            if len(source.counts) != distinct or source.cells[row].strip('"') not in cell:
-                continue
+        cell = column.cells[row]
+        for source in [source for source in earlier[:-1] if source.cells[row].strip('"') in cell]:
             template = _template(column, source, row)
             if template and (not column.source or _better(source, template, column.source, column.template)):
                 column.template, column.source = template, source

@@ -88,6 +88,8 @@ class Writer:
             return str(value)
         if kind is str and len(value) <= _MIN_TEXT_CHARS and value[:2] != '{"':
             return self._string(value)
+        if kind is bool or value is None:
+            return jsontext.dumps(value)
         value = self._unwrap(value)
         if type(value) is str:
             return self._string(self._shortened(value, peers))

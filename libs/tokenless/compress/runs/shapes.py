@@ -23,7 +23,7 @@ PASSING_TEST = r"""
   | \S++\ =\ [\d.]++\ s\ =\ \.$
 """
 PASSING_VERDICT = r"""
-    (?!E\ |[-+>])(?=.*(?:PASS|[Pp]assed|OK))\ *+\S.{0,200}?
+    (?!E\ |[-+>])(?=.*PASS|.*assed|.*OK)\ *+\S.{0,200}?
     (?:\ \ |\.\.\ ?|\t|\ (?=[\[|]))[\[|]?\ *+(?:PASS(?:ED)?|[Pp]assed|OK)(?:\ *+[\]|])?
     (?:\ ++[(\[]?[\d.]++\ ?m?s(?:ec)?[)\]]?)?$
   | \ *+(?:\[\ *+PASS(?:ED)?\ *+\]|PASS(?:ED)?)\ ++(?!\d++\ tests?\b)\w
@@ -47,7 +47,7 @@ TALLY = r"(?:[A-Za-z][\w.]*+,?\ ){0,6}\d++\ (?:errors?|warnings?|problems?)\b[\w
 """A count of what was found, as a build's last words."""
 FAILURE_REPORT = r"=++\ (?:FAILURES|ERRORS)\ = | [Ff]ailures:$"
 
-PLACE = r"(?P<path>(?:[A-Z]:|file:)?(?=[^\s:(]*?[./][A-Za-z])[^\s:(]++)"
+PLACE = r"(?P<path>(?:[A-Z]:|file:)?(?=[^\s:(]++[:(])(?=[^\s:(]*[./][A-Za-z])[^\s:(]++)"
 DIAGNOSTIC = rf"""
     (?P<lead>\[[A-Z]++\]\ |[ew]:\ )?{PLACE}
     (?P<position>
@@ -83,7 +83,7 @@ METER = r"""
   | [^\[\n]{0,60}+\[[=\#]*+>?[-.\ ]*+(?<=[-=\#>.\ ]{10})\]\ ++\d | \ *+\d++K(?:\ [.\ ]{10}){5}
 """
 """A progress bar."""
-COMMAND = r"(?:\$\ |\+\ |\[\d++/\d++\]\ |libtool:\ \w++:\ )?[\w./+-]++(?=\ )(?>.*?\ --?[A-Za-z]){3}"
+COMMAND = r"(?:\$\ |\+\ |\[\d++/\d++\]\ |libtool:\ \w++:\ )?[\w./+-]++(?=\ )(?=.*-)(?>.*?\ --?[A-Za-z]){3}"
 """A program and at least three options."""
 
 _SAMPLE_CHARS = 3_000

@@ -30,6 +30,7 @@ _MCP_DEFAULT_HINTS = {"readOnlyHint": False, "idempotentHint": False, "openWorld
 _MCP_READ_ONLY_HINTS = {"destructiveHint": False, "idempotentHint": True}
 _INSTRUCTION_WEIGHT = 2
 """A hash costs far more tokens per character than prose does."""
+_LEAD_IN_CHARS = 30
 
 
 def compress_schemas(value: Any, instruction: str) -> Draft:
@@ -39,15 +40,12 @@ def compress_schemas(value: Any, instruction: str) -> Draft:
     Otherwise examples and commentary go too, and one description carries the instruction.
     """
     operations = (AppliedOperation.SCHEMA_COMPRESSION,)
-    tidied = jsontext.dumps(_Pass(may_omit=False).tools(value))
-    if instruction:
-        shortening = _Pass(may_omit=True)
-        shortened = shortening.tools(value)
-        if shortening.cut_tools:
-            _add_instruction(shortening.cut_tools, instruction)
-            text = jsontext.dumps(shortened)
-            if len(text) + (_INSTRUCTION_WEIGHT - 1) * len(instruction) < len(tidied):
-                return Draft(text, operations, lossless=False)
+    shortening = _Pass(may_omit=bool(instruction))
+    tools = shortening.tools(value)
+    if shortening.cut_chars > _INSTRUCTION_WEIGHT * len(instruction) + _LEAD_IN_CHARS:
+        _add_instruction(shortening.cut_tools, instruction)
+        return Draft(jsontext.dumps(tools), operations, lossless=False)
+    tidied = jsontext.dumps(_Pass(may_omit=False).tools(value) if shortening.cut_chars else tools)
     return Draft(tidied, operations, lossless=tidied == jsontext.dumps(value))
 
 
@@ -65,7 +63,7 @@ class _Pass:
 
     def __init__(self, may_omit: bool) -> None:
         self.may_omit = may_omit
-        self.cuts = 0
+        self.cut_chars = 0
         self.cut_tools: list[dict[str, Any]] = []
 
     def tools(self, value: Any, needs_description: bool = False) -> Any:
@@ -81,7 +79,7 @@ class _Pass:
         return value
 
     def _tool(self, source: dict[str, Any], needs_description: bool) -> dict[str, Any]:
-        tool, cuts = dict(source), self.cuts
+        tool, cut_before = dict(source), self.cut_chars
         for key in _TOOL_SCHEMAS.intersection(tool):
             tool[key] = self._root(tool[key], tool["name"])
         if "inputSchema" in tool:
@@ -90,7 +88,7 @@ class _Pass:
             tool["description"] = self._describe(tool["description"] or "", _undescribed(tool))
             if not tool["description"] and not needs_description:
                 del tool["description"]
-        if self.cuts > cuts:
+        if self.cut_chars > cut_before:
             self.cut_tools.append(tool)
         return tool
 
@@ -147,14 +145,13 @@ class _Pass:
     def _describe(self, description: str, terms: set[str]) -> str:
         tidied = descriptions.tidy(description)
         shortened = descriptions.shorten(tidied, terms) if self.may_omit else tidied
-        self.cuts += shortened != tidied
+        self.cut_chars += len(tidied) - len(shortened)
         return shortened
 
     def _omit(self, holder: dict[str, Any], *keys: str) -> None:
         for key in keys:
             if self.may_omit and key in holder:
-                del holder[key]
-                self.cuts += 1
+                self.cut_chars += len(jsontext.dumps({key: holder.pop(key)})) - 1
 
 
 def _is_tool(value: dict[str, Any]) -> bool:
