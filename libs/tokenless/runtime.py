@@ -296,6 +296,8 @@ class Runtime:
             traceparents=own + self.settings.traceparents,
             tracestate="" if own else self.settings.tracestate,
         )
+        if who.task_id:
+            event.task_id = safe_id(who.task_id)
         if self._origin:
             self._origin.stamp(event)
         return event

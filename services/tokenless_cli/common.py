@@ -40,11 +40,11 @@ def add_ids(parser: argparse.ArgumentParser) -> None:
 
 def attribution(args: argparse.Namespace, console: Console) -> Attribution:
     """Who the call is booked to: as its flags say, if it has any, or else as the agent's shell does."""
-    agent, session, tool_use = (
+    agent, session, tool_use, task = (
         getattr(args, name, None) or console.env.get(f"TOKENLESS_{name.upper()}") or None
-        for name in ("agent_id", "session_id", "tool_use_id")
+        for name in ("agent_id", "session_id", "tool_use_id", "task_id")
     )
-    return Attribution(agent or "cli", session, tool_use)
+    return Attribution(agent or "cli", session, tool_use, task_id=task)
 
 
 def read_input(file: str | None, console: Console, *, may_be_empty: bool = False) -> bytes:

@@ -85,7 +85,8 @@ def _message(source: Json) -> Message:
         message.texts = texts
     for call in source.get("tool_calls") or ():
         called = call.get("function") or call.get("custom") or {}
-        message.calls.append(_call(call.get("id"), called.get("name"), called.get("arguments", called.get("input"))))
+        given = called.get("arguments", called.get("input"))
+        message.calls.append(_call(call, call.get("id"), called.get("name"), given))
     message.reasoning_bytes += _size(source.get("reasoning_content") or source.get("reasoning"))
     # Routers that serve Claude in this dialect carry its signed thinking in these fields.
     message.signed |= bool(source.get("thinking_blocks") or source.get("reasoning_details"))
@@ -106,7 +107,7 @@ def _item(source: Json) -> Message:
         message.results.append(Result(str(call_id), _texts(source, "output", message)))
     elif kind.endswith("_call") and "call_id" in source:
         given = next((source[name] for name in ("arguments", "input", "action", "operation") if name in source), None)
-        message.calls.append(_call(call_id, source.get("name") or kind.removesuffix("_call"), given))
+        message.calls.append(_call(source, call_id, source.get("name") or kind.removesuffix("_call"), given))
     return message
 
 
@@ -123,7 +124,7 @@ def _texts(holder: Json, name: str, message: Message) -> list[Text]:
         if kind in _TEXT_PARTS and isinstance(part.get("text"), str):
             texts.append(Text(part, "text"))
         elif kind == "tool_use":
-            message.calls.append(_call(part.get("id"), part.get("name"), part.get("input")))
+            message.calls.append(_call(part, part.get("id"), part.get("name"), part.get("input")))
         elif kind == "tool_result":
             failed = part.get("is_error") is True or part.get("status") == "failed"
             message.results.append(Result(str(part.get("tool_use_id")), _texts(part, "content", message), failed))
@@ -137,8 +138,10 @@ def _texts(holder: Json, name: str, message: Message) -> list[Text]:
     return texts
 
 
-def _call(call_id: object, name: object, given: Any) -> Call:
-    return Call(str(call_id), str(name), "" if given is None else given)
+def _call(source: Json, call_id: object, name: object, given: Any) -> Call:
+    caller = source.get("caller")
+    by_program = isinstance(caller, dict) and caller.get("type") != "direct"
+    return Call(str(call_id), str(name), "" if given is None else given, by_program)
 
 
 def _inline_size(image: Json) -> int:

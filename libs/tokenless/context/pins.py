@@ -37,16 +37,20 @@ class Entry:
 
 
 def entries_of(request: Request) -> list[Entry]:
-    """Every text of every result, in order. A key depends neither on cache marks nor on how the text is wrapped."""
+    """Every text of every result that the model reads, in order.
+
+    A key depends neither on cache marks nor on how the text is wrapped.
+    """
     calls: dict[str, Call] = {}
     entries = []
     for at, message in enumerate(request.messages):
         for call in message.calls:
             calls[call.id] = call
         for result in message.results:
-            for text in result.texts:
+            asked = calls.get(result.call_id)
+            for text in () if asked and asked.by_program else result.texts:
                 key = digest(result.call_id, text.value)
-                entries.append(Entry(key, text.value, text, calls.get(result.call_id), result.failed, at))
+                entries.append(Entry(key, text.value, text, asked, result.failed, at))
     return entries
 
 

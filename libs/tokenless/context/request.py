@@ -61,6 +61,8 @@ class Call:
     id: str
     name: str
     given: Any
+    by_program: bool = False
+    """Code that the provider runs made the call, and gets the result in the model's stead."""
 
     @property
     def arguments(self) -> Any:

@@ -10,7 +10,7 @@ from tokenless.efficiency.tasks import Task
 from tokenless.errors import InvalidInputError, StatsNotFoundError
 from tokenless.events.envelope import trace_ids
 from tokenless.events.sql import Sql
-from tokenless.stats import reports
+from tokenless.stats import reports, task_index
 from tokenless.stats.figures import OFFERED
 from tokenless.stats.projection import RETRIEVE, Call
 from tokenless.stats.reports import Filter, Report
@@ -66,7 +66,7 @@ def text(report: Report) -> str:
 
 
 def _calls_of(sql: Sql, task: Task) -> list[Call]:
-    """Compressions name no task, so they are matched by tool call where both sides know it, or else by session."""
+    """A call that names no task is matched by tool call where both sides know it, or else by session."""
     events = [event for part in task.parts for event in part.events]
     uses = {event.tool_use_id for event in events if event.tool_use_id}
     sessions = {event.session_id for event in events if event.session_id}
@@ -75,9 +75,13 @@ def _calls_of(sql: Sql, task: Task) -> list[Call]:
     # A task that opens with a tool's result is first seen after that result was compressed.
     lead = _LEAD_NS if uses and not all(tool.HasField("elapsed_ms") for tool in task.tools) else 0
     start = min(times)
-    during = reports.history(sql, Filter(start - lead, max(times) + 1))
+    period = min(start - lead, task.events[0].time_unix_nano), max(times) + 1
+    owners = task_index.owners(sql, *period)
+    during = [call for call in reports.history(sql, Filter(*period)) if owners.get(call.seq, task.id) == task.id]
 
     def is_own(call: Call) -> bool:
+        if call.seq in owners:
+            return True
         if uses and call.tool_use_id:
             return call.tool_use_id in uses
         return call.time_ns >= start and (call.session_id in sessions if sessions else call.trace_id in traces)

@@ -77,6 +77,8 @@ class Attribution(NamedTuple):
     tool_use_id: str | None = None
     traceparent: str | None = None
     """This call's W3C trace context, which outranks the process's `TRACEPARENT`."""
+    task_id: str | None = None
+    """The measured task that it is part of. Protocol v2 has no such field."""
 
 
 class BeforeModelCapabilities(NamedTuple):

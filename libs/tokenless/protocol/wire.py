@@ -46,7 +46,7 @@ def read_envelope(envelope: Any) -> Request:
     _check_fields(envelope, _ENVELOPE, _ENVELOPE, "the envelope")
     _whole_number(version, "protocol_version")
     kind = OPERATIONS[_one_of(OPERATIONS, envelope["operation"], "operation")]
-    attribution = _record(Attribution, envelope["attribution"], "attribution")
+    attribution = _record(Attribution, envelope["attribution"], "attribution", task_id=None)
     request: Request = _record(kind, envelope["input"], "input", attribution=attribution)
     return request
 

@@ -70,7 +70,8 @@ class Rewriter:
         if not counting:
             with self._boundary():
                 self._keep_alive(history)
-                self._serve(history, new, who._replace(session_id=who.session_id or conversation.id))
+                who = who._replace(session_id=who.session_id or conversation.id, task_id=task or None)
+                self._serve(history, new, who)
                 decisions = self._compact_identity(history, clause)
         for entry in new:
             history.apply(entry)

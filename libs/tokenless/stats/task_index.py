@@ -50,6 +50,15 @@ def events(sql: Sql, task_id: str) -> list[Event]:
     return [Event.FromString(body) for (body,) in sql.run(query, (safe_id(task_id),))]
 
 
+def owners(sql: Sql, since_ns: int, until_ns: int) -> dict[int, str]:
+    """The task that each compression or retrieval of a period names, if it names one, by its place in the journal."""
+    query = (
+        "SELECT seq, task_id FROM task_events"
+        " WHERE fact IN ('output_compressed', 'original_retrieved') AND time_ns BETWEEN ? AND ?"
+    )
+    return dict(sql.run(query, (since_ns, until_ns)))
+
+
 def _rows(entry: Entry) -> Iterator[tuple[Any, ...]]:
     event = entry.event
     fact, trace = event.WhichOneof("fact") or "", trace_ids(event.traceparent)

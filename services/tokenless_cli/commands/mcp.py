@@ -47,6 +47,7 @@ def run(args: argparse.Namespace, console: Console) -> None:
     upstreams = [Upstream(*entry, {**console.env, _PROXYING: file}, console.warn) for entry in servers.items()]
     session = args.session_id or console.env.get("TOKENLESS_SESSION_ID") or f"mcp-{uuid.uuid4()}"
     who = Attribution(args.agent_id or console.env.get("TOKENLESS_AGENT_ID", ""), session)
+    who = who._replace(task_id=console.env.get("TOKENLESS_TASK_ID"))
     with (
         closing(Runtime(settings.load(console.warn, console.env), console.warn, "mcp")) as runtime,
         Toolbox(

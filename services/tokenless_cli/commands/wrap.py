@@ -46,7 +46,7 @@ def run(args: argparse.Namespace, console: Console) -> int:
         args.measure_efficiency, args.shell_retrieval = True, args.shell_retrieval or launch.shell_retrieval
         with closing(Calls(chosen, flags.plan(args))) as calls:
             try:
-                agent = child.Child(launch.argv, launch.env)
+                agent = child.Child(launch.argv, launch.env | {"TOKENLESS_TASK_ID": task_id})
             except OSError as error:
                 return child.not_started(argv[0], error, console)
             with transport.in_background(listener, upstreams, calls):

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.cli import tokenless
+from support.conversations import Chat
 from support.gateway import Conversation, gateway, job_log, send
 from support.provider import OUTPUT_TOKENS, Call, Provider
 from support.samples import key_in
@@ -81,3 +82,17 @@ def test_tasks_that_overlap_in_one_session_keep_their_own_savings(provider):
 def test_what_was_never_measured_is_an_error():
     done = tokenless("efficiency", "savings", "--task", "absent")
     assert (done.status, done.err) == (1, 'Error: nothing was measured for the task "absent"\n')
+
+
+def test_tasks_whose_calls_have_the_same_ids_keep_their_own_savings_and_retrievals(provider):
+    with gateway(provider.url, "--measure-efficiency") as url:
+        for turn in range(2):
+            for n in (1, 2):
+                chat = Chat(session=None).ran(job_log(1)) if turn else Chat(session=None)
+                send(url, body=chat.document, headers={"x-tokenless-task": f"t{n}"})
+        key = key_in(provider.requests[-1].results[0])
+        tokenless("retrieve", key, env={"TOKENLESS_TASK_ID": "t2"})
+        for n in (1, 2):
+            send(url, body=Chat().document, headers={"x-tokenless-task": f"t{n}"})
+    booked = [savings("--task", task)["compression"] for task in ("t1", "t2")]
+    assert [(each["outputs"], each["retrievals"]) for each in booked] == [(1, 0), (1, 1)]

@@ -250,3 +250,16 @@ def test_results_are_shortened_where_a_provider_gives_every_call_one_id(rewriter
     chat.send(rewriter)
     chat.calls = 0
     assert len(chat.ran(suite_log(200)).results(rewriter)[1]) < len(LOG) / 4
+
+
+@pytest.mark.parametrize(
+    ("dialect", "caller"), [(Dialect.MESSAGES, "code_execution_20250825"), (Dialect.RESPONSES, "program")]
+)
+def test_what_the_providers_own_code_asked_for_stays_exact_and_nothing_points_to_it(rewriter, dialect, caller):
+    chat = Chat(dialect)
+    for kind in (caller, "direct"):
+        call = chat.ran(LOG).messages[-2]
+        call.get("content", [call])[0]["caller"] = {"type": kind}
+        sent = chat.results(rewriter)
+    assert sent[0] == LOG != sent[1]
+    assert "ledger.db is locked" in sent[1]
