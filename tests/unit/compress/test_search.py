@@ -47,7 +47,7 @@ def test_an_overflow_keeps_every_file_and_says_where_the_other_matches_are():
 
 def test_with_too_many_files_for_a_sample_each_is_counted_and_the_tools_own_lines_stay():
     complaints = ["grep: a: Permission denied", "grep: b: Is a directory"]
-    lines = [f"{n}__.py:{at}:{'word ' * 20}" for n in "abcdefghijklmnopqrst" for at in (1, 2)]
+    lines = [f"{n}__.py:{at}:{n} {'word ' * 20}" for n in "abcdefghijklmnopqrst" for at in (1, 2)]
     shown = view([*complaints, *lines], max_view_chars=1_400).text.split("\n")
     assert (shown[0], shown[20:]) == ("a__.py [2 lines omitted]", complaints)
 
@@ -134,3 +134,18 @@ def test_findings_with_no_label_are_grouped_by_file_and_a_compilers_are_left_to_
     text = "".join(f"src/cart.py:{n}: teh ==> the\n" for n in range(1, 20))
     assert search.recognises(Output(text))
     assert not search.recognises(Output(text.replace(": teh", ": error: teh")))
+
+
+def test_a_line_that_matches_in_many_files_is_said_once_with_all_its_places():
+    line, names = "FROM registry.example/base/python:3.12-slim AS build", [f"shop{n}" for n in range(30)]
+    lines = ["apps/web/Dockerfile:FROM node", *(f"apps/{name}/Dockerfile:{line}" for name in names), "7 more not shown"]
+    merged = view(lines, may_omit=True)
+    assert merged.text.split("\n")[1:] == [f"apps/{{{','.join(names)}}}/Dockerfile:{line}", lines[0], lines[-1]]
+    assert not merged.lossless
+    numbered = view([f"apps/{name}.txt:{n}:{line}" for n, name in enumerate(names)], may_omit=True)
+    assert "apps/{shop0.txt:0,shop1.txt:1," in numbered.text
+
+
+def test_matches_with_context_stay_in_their_files():
+    lines = [f"shop{n}.py{row}" for n in range(30) for row in (":1:from shop.ledger import post_entry", f"-2-x = {n}")]
+    assert "{" not in view(lines, may_omit=True).text

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tokenless.compress.clip import clip, clip_line
 from tokenless.compress.fold import share_folder
+from tokenless.compress.forms import common_end, common_start
 from tokenless.compress.view import AppliedOperation, ContentType, Draft, Output, omitted
 
 CONTENT_TYPE = ContentType.SEARCH_RESULTS
@@ -18,6 +19,11 @@ _MIN_INDENTED_MATCHES = 80
 """Indentation costs about a token a line, so with fewer lines the note and the way back cost more."""
 _MAX_UNNUMBERED_CONTEXT = 6
 _RESERVED_CHARS = 400
+_MIN_MERGED_FILES = 5
+_MAX_MERGED_SHARE = 0.7
+"""Matches that are apart from their file's others are harder to find, which a slight saving does not pay for."""
+_MERGED_LEGEND = "[{a,b}:text stands for the matches a:text and b:text]"
+_BRACE_SYNTAX = frozenset("{,}")
 
 _PATH = r"(?![\d\s])((?:[A-Z]:\\)?[^:\n\t]{1,300})"
 _NUMBERED = re.compile(rf"^{_PATH}:(\d+):(.*)", re.MULTILINE)
@@ -72,15 +78,52 @@ def _quotes_a_file(hit: _Hit) -> bool:
 def draft(output: Output) -> Draft:
     """Each file's path, then its lines as `number:text`, as `rg --heading` prints them."""
     hits = _parse(output.text)
-    if any(not hit.path and re.match(r"[\d:|]|--$", hit.text) for hit in hits):
+    if any(not hit.path and re.match(r"\d+[:=-]|[:|]|--$", hit.text) for hit in hits):
         return Draft(output.text, (), lossless=True)  # such a line would read as a match in the file above it
     shown, notes = _trimmed(hits) if output.may_omit else (hits, [])
-    files = [list(run) for _, run in groupby(shown, lambda hit: hit.path)]
-    text = "\n".join(share_folder([*_render(files), *notes]))
+    text, lossless = _text(shown, notes), shown == hits
+    if output.may_omit and len(merged := _merged(shown)) < len(shown):
+        shorter = f"{_MERGED_LEGEND}\n{_text(merged, notes)}"
+        if len(shorter) + _RESERVED_CHARS < len(text) * _MAX_MERGED_SHARE:
+            text, lossless = shorter, False  # the order of the matches is lost
     limit = output.max_view_chars - _RESERVED_CHARS
     if output.may_omit and len(text) > limit:
-        return Draft(_sampled(files, notes, limit), (AppliedOperation.SEARCH_PATH_SHARING,), lossless=False)
-    return Draft(text, (AppliedOperation.SEARCH_PATH_SHARING,), lossless=shown == hits)
+        text, lossless = _sampled(_by_file(shown), notes, limit), False
+    return Draft(text, (AppliedOperation.SEARCH_PATH_SHARING,), lossless=lossless)
+
+
+def _by_file(hits: list[_Hit]) -> list[list[_Hit]]:
+    return [list(run) for _, run in groupby(hits, lambda hit: hit.path)]
+
+
+def _text(hits: list[_Hit], notes: list[str]) -> str:
+    return "\n".join(share_folder([*_render(_by_file(hits)), *notes]))
+
+
+def _merged(hits: list[_Hit]) -> list[_Hit]:
+    """With a line that matches in many files said once, after all its places. Context needs its match beside it."""
+    if any(hit.mark not in ("", ":") or not _BRACE_SYNTAX.isdisjoint(hit.path) for hit in hits):
+        return hits
+    merged = []
+    for by_name in (True, False):  # files of one name come first, since they share most of their paths
+        alike: dict[tuple[str, str], list[_Hit]] = {}
+        for hit in hits:
+            alike.setdefault((hit.text, hit.path.rpartition("/")[2] if by_name else ""), []).append(hit)
+        named = ([hit for hit in found if hit.path] for found in alike.values() if len(found) >= _MIN_MERGED_FILES)
+        common = [found for found in named if len({hit.path for hit in found}) >= _MIN_MERGED_FILES]
+        merged += [_Hit(_places(found), "", ":", found[0].text) for found in common]
+        said = {hit for found in common for hit in found}
+        hits = [hit for hit in hits if hit not in said]
+    return merged + hits
+
+
+def _places(hits: list[_Hit]) -> str:
+    """As a shell writes them: the folders that all begin with, and those that all end with, outside braces."""
+    places = [f"{hit.path}:{hit.number}" if hit.number else hit.path for hit in hits]
+    start = "".join(common_start(*places).rpartition("/")[:2])
+    places = [place.removeprefix(start) for place in places]
+    end = "".join(common_end(*places).partition("/")[1:])
+    return f"{start}{{{','.join(place.removesuffix(end) for place in places)}}}{end}"
 
 
 def _parse(text: str) -> list[_Hit]:
