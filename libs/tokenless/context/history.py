@@ -14,6 +14,7 @@ from tokenless.compress import engine
 from tokenless.compress.engine import Choice, View
 from tokenless.compress.view import AppliedOperation, ContentType, Draft
 from tokenless.context import reruns
+from tokenless.context.margins import unnumbered
 from tokenless.context.pins import Entry
 from tokenless.context.request import Call, Dialect, Request, encode
 from tokenless.context.results import Framed, file_names, is_verbatim, label, shows_file, subject, words_of
@@ -27,7 +28,6 @@ _MAX_SOURCES = 6
 _MAX_LOOKED_BACK = 100
 _MAX_CHARS = 200_000
 _MAX_PLACES = 16
-_LINE_NUMBER = re.compile(r"(?m)^ *\d+(?:→|\t|: ?|\| ?)")
 _UNORDERED = (ContentType.BUILD_LOG, ContentType.STACK_TRACE)
 """Where a line means the same wherever it stands. In data, code or a diff, its place is part of its meaning."""
 _OPERATIONS = (AppliedOperation.DIFF_REDUCTION,)
@@ -92,10 +92,10 @@ def fold(text: str, sources: Sequence[tuple[str, str, str]], *, numbered: bool =
     In a `numbered` text, a run may have moved to other line numbers.
     """
     lines = text.split("\n")
-    bare = _unnumbered(text) if numbered else lines
+    bare = unnumbered(text) if numbered else lines
     places: _Places = {}
     for key, name, sent in sources:
-        source = _Source(key, name, _unnumbered(sent) if numbered else sent.split("\n"))
+        source = _Source(key, name, unnumbered(sent) if numbered else sent.split("\n"))
         for at, line in enumerate(source.lines):
             places.setdefault(line, []).append((source, at))
     stop = len(text.rstrip().split("\n"))  # the last line holds a run's totals, or how to retrieve
@@ -187,16 +187,6 @@ def _is_superseded(entry: Entry, call: Call, later: Sequence[Entry]) -> bool:
 
 def _alike(one: Call, other: Call) -> bool:
     return one.name == other.name and subject(one) == subject(other)
-
-
-def _unnumbered(text: str) -> list[str]:
-    """The lines without their numbers, if those count up by one. Any other number is the file's own text."""
-    lines = text.split("\n")
-    marks = [_LINE_NUMBER.match(line) for line in lines]
-    numbers = [int(re.sub(r"\D", "", mark[0])[:9]) for mark in marks if mark]
-    if 2 * len(numbers) < len(lines) or numbers != list(range(numbers[0], numbers[0] + len(numbers))):
-        return lines
-    return [line[mark.end() :] if mark else line for line, mark in zip(lines, marks, strict=True)]
 
 
 def _better(body: str, draft: Draft, bases: tuple[str, ...], rival: View | None) -> Pointing | None:

@@ -21,6 +21,7 @@ class History:
         self.request = request
         self.conversation = conversation
         self.entries = pins.entries_of(request)
+        self.new = [entry for entry in self.entries if entry.at >= request.newest_turn]
         self.intact: dict[str, Entry] = {}
         self.is_first = all(message.role != "assistant" for message in request.messages)
         self._store = store

@@ -5,8 +5,17 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from tokenless.compress.markers import RecoveryMethod
-from tokenless.context import cache_aware, dialects, estimates, identity, results
-from tokenless.context.decisions import CACHE_AWARE, COMPACT_IDENTITY, EXTRACTIVE, OVERLAP, Decision, Evidence, Options
+from tokenless.context import cache_aware, dialects, estimates, identity, margins, results
+from tokenless.context.decisions import (
+    CACHE_AWARE,
+    COMPACT_IDENTITY,
+    EXTRACTIVE,
+    MARGINS,
+    OVERLAP,
+    Decision,
+    Evidence,
+    Options,
+)
 from tokenless.context.pins import WHOLE, Entry, Pin
 from tokenless.context.request import Request, utf8_size
 from tokenless.errors import StoreError
@@ -63,7 +72,7 @@ class Rewriter:
         history = History(request, conversation, self._pins, self._warn)
         original = estimates.request_tokens(request) if self._options.experiments else 0
         clause = identity.first_clause(request)
-        new = [] if counting else [entry for entry in history.entries if entry.at >= request.newest_turn]
+        new = [] if counting else history.new
         for entry in history.entries[: len(history.entries) - len(new)]:
             history.apply(entry)
         sent, decisions = request, list[Decision]()
@@ -133,6 +142,8 @@ class Rewriter:
     ) -> tuple[Request, list[Decision]]:
         request = sent = history.request
         evidence = evidence._replace(context_window=self._options.context_window or evidence.context_window)
+        if MARGINS in self._options.experiments:
+            made = [_margins(history), *made]
         if OVERLAP in self._options.experiments:
             made = [_overlap(history), *made]
         if CACHE_AWARE in self._options.experiments:
@@ -181,9 +192,18 @@ class Rewriter:
             self._runtime.stash(originals)
 
 
+def _margins(history: History) -> Decision:
+    if any(margins.were_trimmed(entry.original, entry.sent.value) for entry in _new_reads(history)):
+        return Decision(MARGINS, "margins_trimmed", "padded_numbers")
+    return Decision(MARGINS, "unchanged", "no_padding")
+
+
+def _new_reads(history: History) -> list[Entry]:
+    return [entry for entry in history.new if entry.call and results.shows_file(entry.call)]
+
+
 def _overlap(history: History) -> Decision:
-    reads = (entry for entry in history.entries if entry.at >= history.request.newest_turn and entry.bases)
-    if any(entry.call and results.shows_file(entry.call) for entry in reads):
+    if any(entry.bases for entry in _new_reads(history)):
         return Decision(OVERLAP, "overlap_folded", "lines_in_context")
     return Decision(OVERLAP, "unchanged", "no_overlap")
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from tokenless.compress.engine import Choice
 from tokenless.compress.markers import RecoveryMethod
 from tokenless.context import history as pointers
-from tokenless.context import results, surrogates
-from tokenless.context.decisions import EXTRACTIVE, OVERLAP, Options
+from tokenless.context import margins, results, surrogates
+from tokenless.context.decisions import EXTRACTIVE, MARGINS, OVERLAP, Options
 from tokenless.context.pins import WHOLE, Entry, Pin
 from tokenless.context.request import Call
 from tokenless.protocol.operations import OWN_PROXY_PREFIX, text_request, view_result
@@ -28,6 +28,7 @@ class Viewer:
         self._who = who
         self._recovery = recovery
         self._overlap = OVERLAP in options.experiments
+        self._margins = MARGINS in options.experiments
         self._points = EXTRACTIVE not in options.experiments and pointers.is_dependable(history.request)
 
     def serve(self, new: Sequence[Entry]) -> None:
@@ -61,6 +62,8 @@ class Viewer:
         bases: dict[str, tuple[str, ...]] = {}
 
         def refine(choice: Choice, instruction: str) -> Choice:
+            if self._margins and not choice.view and (trimmed := margins.trimmed(framed.body, call)):
+                choice = Choice(choice.content_type, trimmed)
             earlier = [*self._history.intact.values()] if self._points else []
             if not (found := pointers.point(framed.body, call, choice, earlier, instruction, overlap=self._overlap)):
                 return choice

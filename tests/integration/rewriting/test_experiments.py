@@ -8,7 +8,7 @@ import pytest
 from support.conversations import SYSTEM, Chat, rewriting, source
 from tokenless.compress import markers
 from tokenless.context import extractive
-from tokenless.context.decisions import CACHE_AWARE, COMPACT_IDENTITY, EXTRACTIVE, OVERLAP, Evidence
+from tokenless.context.decisions import CACHE_AWARE, COMPACT_IDENTITY, EXTRACTIVE, MARGINS, OVERLAP, Evidence
 from tokenless.context.request import Dialect
 from tokenless.protocol.types import Attribution
 from tokenless.tools.observations import Observations
@@ -164,3 +164,17 @@ def test_no_experiment_changes_a_request_in_a_dry_run(tmp_path, experiment, turn
     with rewriting(tmp_path, experiment, env=off, context_window=10_000, identity="Hi.") as rewriter:
         sent = chat.send(rewriter, evidence=PRICES)
     assert (sent.body, verdict(sent)) == (chat.request().body, ("unchanged", "dry_run"))
+
+
+@pytest.mark.parametrize(
+    ("tool", "command", "is_trimmed"),
+    [("Read", "cart.py", True), ("Bash", "nl -ba cart.py", True), ("Bash", "cat cart.py", False)],
+)
+def test_only_the_padding_of_a_tools_own_line_numbers_is_trimmed(tmp_path, tool, command, is_trimmed):
+    padded, bare = (
+        "".join(f"{n:{width}}\t{line}\n" for n, line in enumerate(source().splitlines(), 1)) for width in (6, 1)
+    )
+    chat = Chat().ran(padded, command, tool)
+    with rewriting(tmp_path, MARGINS) as rewriter:
+        assert chat.results(rewriter) == [bare if is_trimmed else padded]
+        assert verdict(chat.send(rewriter))[0] == ("margins_trimmed" if is_trimmed else "unchanged")
