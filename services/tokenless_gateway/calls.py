@@ -7,12 +7,13 @@ import logging
 import re
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from ipaddress import ip_address
 from typing import NamedTuple
 
 import zstandard
 
 from tokenless.context import dialects
-from tokenless.context.decisions import Options
+from tokenless.context.decisions import Evidence, Options
 from tokenless.context.request import Dialect, Request
 from tokenless.efficiency.meter import TASK_HEADER, Exchange, Meter
 from tokenless.rewriting.rewriter import PinsUnreadableError, Rewritten
@@ -35,6 +36,11 @@ class Plan(NamedTuple):
 
     options: Options = Options()
     measure: bool = False
+
+    def settings_at(self, address: str, settings: Settings) -> Settings:
+        """Beyond loopback, a caller's retrieve tool may look in another machine's stash, so nothing is left out."""
+        shares_stash = ip_address(address).is_loopback or self.options.shell_retrieval
+        return settings if shares_stash else settings._replace(lossless=True)
 
 
 class Call(NamedTuple):
@@ -88,17 +94,24 @@ class Calls:
         try:
             if not (request := _read(dialect, body, job.headers.get("content-encoding", "").lower())):
                 return Call(body), None
-            if self.meter and self._needs_evidence:
-                evidence = self.meter.evidence(request, job.headers, upstream=upstream, task_id=job.task)
-                job = job._replace(evidence=evidence)
             plain = request.body
-            sent = self._lanes.rewrite(request, job)
+            sent = self._lanes.rewrite(request, job._replace(evidence=self._evidence(request, job, upstream)))
             return Call(body) if sent.body == plain else Call(sent.body, rewritten=True), sent
         except PinsUnreadableError:
             raise
         except Exception as error:  # noqa: BLE001 - its message may quote the request
             log.warning("passing a request through: preparing it failed with %s", type(error).__name__)
             return Call(body), Rewritten(body, request) if request else None
+
+    def _evidence(self, request: Request, job: Job, upstream: str) -> Evidence | None:
+        """The boundary around asking the meter, whose failure must not cost a request its pins."""
+        if not (self.meter and self._needs_evidence):
+            return None
+        try:
+            return self.meter.evidence(request, job.headers, upstream=upstream, task_id=job.task)
+        except Exception as error:  # noqa: BLE001
+            log.warning("deciding without prices: measuring failed with %s", type(error).__name__)
+            return None
 
 
 def _read(dialect: Dialect, body: bytes, encoding: str) -> Request | None:

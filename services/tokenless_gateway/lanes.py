@@ -73,9 +73,11 @@ class Lanes:
                     self._workers().submit(_pin, self._new_lane, request.dialect, request.body, job).result()
                 ):
                     log.warning("%s", warning)
-            except (BrokenProcessPool, OSError, MemoryError):
-                self._pool, job = None, job._replace(counting=True)
-                log.warning("a worker died or did not start, perhaps for lack of memory; the new results go whole")
+            except Exception as error:  # noqa: BLE001 - the boundary around a worker: the old results need their pins
+                job = job._replace(counting=True)
+                log.warning("the new results go whole: a worker failed with %s", type(error).__name__)
+                if isinstance(error, BrokenProcessPool | OSError):
+                    self._pool = None
         return self._here.rewrite(request, job)
 
     def close(self) -> None:

@@ -28,8 +28,11 @@ async def _serve(args: argparse.Namespace, console: Console) -> None:
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    with closing(Calls(settings.load(transport.log.warning, console.env), plan)) as calls:
-        listener = transport.listen(args.bind, args.port)
+    chosen = settings.load(transport.log.warning, console.env)
+    with (
+        transport.listen(args.bind, args.port) as listener,
+        closing(Calls(plan.settings_at(listener.getsockname()[0], chosen), plan)) as calls,
+    ):
         async with transport.serving(listener, upstreams, calls):
             console.write(f"{transport.url_of(listener)}\n")
             console.stdout.flush()

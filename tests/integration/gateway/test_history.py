@@ -10,9 +10,12 @@ import zstandard
 
 from support.gateway import Conversation, gateway, job_log, records, send
 from support.provider import Provider, steps
-from tokenless import runtime
+from tokenless import runtime, settings
 from tokenless.context import dialects
+from tokenless.context.decisions import Options
+from tokenless.efficiency.meter import Meter
 from tokenless_gateway import lanes
+from tokenless_gateway.calls import Plan
 
 
 @pytest.fixture
@@ -129,8 +132,9 @@ def test_a_huge_result_is_compressed_elsewhere_while_others_are_served(provider,
     assert len(provider.requests[-1].results[0]) in range(100, 30_000)
 
 
-def test_when_no_worker_starts_the_new_result_goes_whole_and_the_old_one_as_before(provider, monkeypatch):
-    monkeypatch.setattr(lanes, "ProcessPoolExecutor", lambda *_: fail(error=OSError))
+@pytest.mark.parametrize("error", [OSError, RuntimeError])
+def test_when_no_worker_starts_the_new_result_goes_whole_and_the_old_one_as_before(provider, monkeypatch, error):
+    monkeypatch.setattr(lanes, "ProcessPoolExecutor", lambda *_: fail(error=error))
     talk = Conversation()
     with gateway(provider.url) as url:
         for output in (job_log(1), job_log(2, 6000), "ok"):
@@ -138,3 +142,23 @@ def test_when_no_worker_starts_the_new_result_goes_whole_and_the_old_one_as_befo
     first, second, third = (request.results for request in provider.requests)
     assert first != [job_log(1)]
     assert (second, third) == ([*first, job_log(2, 6000)], [*second, "ok"])
+
+
+def test_a_failure_to_price_a_request_costs_it_no_pin(provider, monkeypatch):
+    talk = Conversation()
+    with gateway(provider.url, "--context-experiment", "cache-aware-v1") as url:
+        send(url, body=talk.add(job_log(1)))
+        monkeypatch.setattr(Meter, "evidence", lambda *_, **__: fail(error=KeyError))
+        send(url, body=talk.add("ok"))
+    first, second = (request.results for request in provider.requests)
+    assert second == [*first, "ok"] != [job_log(1), "ok"]
+
+
+@pytest.mark.parametrize(
+    ("address", "vouched", "only_folds"), [("::1", False, False), ("0.0.0.0", False, True), ("0.0.0.0", True, False)]
+)
+def test_a_gateway_for_other_machines_offers_no_marker_unless_told_that_it_works(
+    tmp_path, address, vouched, only_folds
+):
+    chosen = Plan(Options(shell_retrieval=vouched)).settings_at(address, settings.load(print, {"HOME": str(tmp_path)}))
+    assert chosen.lossless is only_folds
