@@ -59,15 +59,16 @@ def starting(count: int, start: str) -> str:
 
 def without_padding(lines: list[str]) -> Iterator[str]:
     """`lines` with single spaces in each table whose cells, all but the last, are one word and never empty."""
-    for is_padded, group in groupby(lines, lambda line: "  " in line.strip() and _is_plain_row(line)):
-        run = list(group)
-        if is_padded and len(run) >= _MIN_PADDED_ROWS:
-            rows = list(map(_words, run))
-            width = 1 + max(len(line.rstrip().rpartition("  ")[0].split()) for line in run)
-            columns = list(zip(*rows, strict=False))[:width]
+    for _, group in groupby(lines, bool):
+        paragraph = list(group)
+        # All its rows or none: in a part of a table, a column may be empty throughout.
+        padded = [line for line in paragraph if "  " in line.strip()]
+        if len(padded) >= _MIN_PADDED_ROWS and all(map(_is_plain_row, padded)):
+            width = 1 + max(len(line.rstrip().rpartition("  ")[0].split()) for line in padded)
+            columns = list(zip(*map(_words, padded), strict=False))[:width]
             if len(columns) == width and all(map(_lines_up, columns)):
-                run = [f"{words[0].gap}{' '.join(line.split())}" for words, line in zip(rows, run, strict=True)]
-        yield from run
+                paragraph = [re.sub(r"(?<=\S)  ++", " ", line) for line in paragraph]
+        yield from paragraph
 
 
 def _is_plain_row(line: str) -> bool:

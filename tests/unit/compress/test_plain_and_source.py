@@ -100,3 +100,9 @@ def test_a_table_loses_its_padding_though_its_last_cells_differ_in_length_but_no
 def test_settings_that_no_recogniser_knows_stay_exact(start):
     text = start + "".join(f"    Programming Language :: Python :: 3.{n}\n" for n in range(30))
     assert plain.draft(Output(text)).text == text
+
+
+def test_rows_keep_their_padding_if_a_column_under_the_header_is_empty_throughout():
+    rows = [f"{'b' * (1 + n % 7):12}{n * 37:>16}   {'word ' * (n % 4)}end" for n in range(20)]
+    text = "\n".join([f"{'payee':12}{'debit':>8}{'credit':>8}   note", "-" * 40, *rows])
+    assert plain.draft(Output(text)).text == text
