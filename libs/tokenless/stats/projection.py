@@ -1,4 +1,4 @@
-"""The tables that reports read: `calls`, a row per event, and `totals`, their running sums.
+"""The tables that reports read: `calls`, a row per event, and `totals`, their running sums by day.
 
 Two columns of a call depend on other calls. Each is defined by event time alone, and set again when a late event
 lands before it, so the tables come out the same in whatever order the events arrive.
@@ -7,14 +7,19 @@ lands before it, so the tables come out the same in whatever order the events ar
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tokenless.events.envelope import trace_ids
+from tokenless.events.envelope import safe_id, trace_ids
 from tokenless.events.journal import Entry
 from tokenless.events.sql import Sql
 from tokenless.stats import task_index
-from tokenless.stats.figures import RECORDS, series
+from tokenless.stats.figures import RECORDS, SAVING_DISPOSITIONS, series
 from tokenless.v1.events_pb2 import OutputCompressed
 
 RETRIEVE = "retrieve"
+DAY_NS = 86_400 * 10**9
+FACETS = ("agent_id", "tool", "kind")
+"""The columns that `totals` keeps apart, besides the day in UTC."""
+UNSHRUNK = f"disposition NOT IN {SAVING_DISPOSITIONS} AND before_tokens >= 500"
+"""The sizable outputs that got no view. A query must spell this out to use their index."""
 
 
 class Call(NamedTuple):
@@ -34,6 +39,8 @@ class Call(NamedTuple):
     disposition: str
     emitted_tokens: int
     before_link: str | None
+    tool: str = RETRIEVE
+    kind: str = RETRIEVE
     emitted_link: str | None = None
     dry_run: int = 0
     cut: int = 0
@@ -59,7 +66,7 @@ class Call(NamedTuple):
 
 
 class Totals(NamedTuple):
-    """A row of `totals`: the sums over the calls that share its first three fields."""
+    """The sums over the calls that share its first three fields."""
 
     operation: str
     disposition: str
@@ -79,9 +86,11 @@ class Totals(NamedTuple):
     after_exact: int
     truncated: int
     truncations: int
+    cuts: int
 
 
 _GROUP = "operation, disposition, dry_run"
+_KEY = f"day, {', '.join(FACETS)}, {_GROUP}"
 _STARTS = "stage IS NULL"
 _RERUN = "repeats = 1 AND follows = 0"
 _EXACT = "before_exact IS NOT NULL AND after_exact IS NOT NULL"
@@ -102,6 +111,7 @@ _MEASURES = {
     "after_exact": f"CASE WHEN {_EXACT} THEN after_exact END",
     "truncated": "CASE WHEN truncations > 0 THEN 1 END",
     "truncations": "truncations",
+    "cuts": "cut",
 }
 
 _SAME_TOOL_USE = "other.session_id = calls.session_id AND other.tool_use_id = calls.tool_use_id"
@@ -136,6 +146,7 @@ _INDEXES = {
     "time": "(time_ns)",
     "record": "(record_id) WHERE record_id IS NOT NULL",
     "trace": "(trace_id) WHERE trace_id IS NOT NULL",
+    "unshrunk": f"(before_tokens, time_ns, {', '.join(FACETS)}) WHERE {UNSHRUNK}",
 }
 
 
@@ -144,7 +155,8 @@ def reset(sql: Sql) -> None:
     types = {int: "BIGINT NOT NULL", int | None: "BIGINT", str: f"{sql.text_type} NOT NULL", str | None: sql.text_type}
     calls, totals = ([f"{name} {types[kind]}" for name, kind in row.__annotations__.items()] for row in (Call, Totals))
     sql.run(f"CREATE TABLE IF NOT EXISTS calls (seq {sql.key_type} PRIMARY KEY, {', '.join(calls[1:])})")
-    sql.run(f"CREATE TABLE IF NOT EXISTS totals ({', '.join(totals)}, PRIMARY KEY ({_GROUP}))")
+    facets = ["day BIGINT NOT NULL", *(f"{name} {types[str]}" for name in FACETS)]
+    sql.run(f"CREATE TABLE IF NOT EXISTS totals ({', '.join(facets + totals)}, PRIMARY KEY ({_KEY}))")
     sql.run("DELETE FROM calls")
     sql.run("DELETE FROM totals")
     for name, definition in _INDEXES.items():
@@ -166,13 +178,19 @@ def project(sql: Sql, entries: Sequence[Entry]) -> None:
     _relate(sql, "seq BETWEEN ? AND ?", (first, last))
 
 
-def sums(chosen: str, stages: str, sign: str = "") -> str:
+def overall(sql: Sql) -> list[Totals]:
+    """The `Totals` of every call."""
+    measures = ", ".join(f"CAST(SUM({name}) AS BIGINT)" for name in Totals._fields[3:])
+    return list(map(Totals._make, sql.run(f"SELECT {_GROUP}, {measures} FROM totals GROUP BY {_GROUP}")))
+
+
+def sums(chosen: str, stages: str, sign: str = "", group: str = _GROUP) -> str:
     """The query for the `Totals` of the calls that meet `chosen`. Only those that meet `stages` lead into a chain."""
     measures = ", ".join(f"CAST({sign}COALESCE(SUM({_MEASURES[name]}), 0) AS BIGINT)" for name in Totals._fields[3:])
     return (
-        f"SELECT {_GROUP}, {measures} FROM calls"
+        f"SELECT {group}, {measures} FROM calls"
         f" LEFT JOIN (SELECT seq AS stage, emitted_tokens AS handed_on FROM calls WHERE {stages}) AS earlier"
-        f" ON stage = follows WHERE {chosen} GROUP BY {_GROUP}"
+        f" ON stage = follows WHERE {chosen} GROUP BY {group}"
     )
 
 
@@ -187,9 +205,8 @@ def _relate(sql: Sql, chosen: str, parameters: Sequence[int]) -> None:
 
 def _add_to_totals(sql: Sql, chosen: str, parameters: Sequence[int], sign: str = "") -> None:
     additions = ", ".join(f"{name} = totals.{name} + excluded.{name}" for name in _MEASURES)
-    sql.run(
-        f"INSERT INTO totals {sums(chosen, 'TRUE', sign)} ON CONFLICT ({_GROUP}) DO UPDATE SET {additions}", parameters
-    )
+    rows = sums(chosen, "TRUE", sign, _KEY.replace("day", f"time_ns / {DAY_NS}", 1))
+    sql.run(f"INSERT INTO totals {rows} ON CONFLICT ({_KEY}) DO UPDATE SET {additions}", parameters)
 
 
 def _call(entry: Entry) -> Call | None:
@@ -221,6 +238,8 @@ def _call(entry: Entry) -> Call | None:
         disposition=fact.disposition,
         emitted_tokens=emitted.estimated_tokens,
         before_link=before.link or None,
+        tool=safe_id(fact.tool_name),
+        kind=safe_id(fact.content_type),
         emitted_link=emitted.link or None,
         dry_run=int(fact.dry_run),
         cut=int(applied and _is_lossy(fact)),

@@ -8,7 +8,7 @@ from tokenless.errors import StatsNotFoundError
 from tokenless.events.envelope import safe_id
 from tokenless.events.sql import Sql
 from tokenless.stats.figures import SAVING_DISPOSITIONS, mode, percent, savings, timestamp
-from tokenless.stats.projection import RETRIEVE, Call, Totals, sums
+from tokenless.stats.projection import RETRIEVE, Call, Totals, overall, sums
 
 Report = dict[str, Any]
 
@@ -175,7 +175,7 @@ def _totals(sql: Sql, chosen: Filter, limit: int | None) -> list[Totals]:
         if len(edge) == 2:  # an older record is left out
             window, start = "(time_ns, event_id) >= (?, ?)", list(edge[0])
     if not parameters and not start:
-        return list(map(Totals._make, sql.run(f"SELECT {', '.join(Totals._fields)} FROM totals")))
+        return overall(sql)
     rows = sql.run(sums(f"{condition} AND {window}", f"{condition} AND {window}"), [*parameters, *start] * 2)
     if chosen.agent_id or chosen.session_id or chosen.trace_id:
         # `tokenless retrieve` in an agent's shell knows no ids. It is charged to whoever had that text cut.

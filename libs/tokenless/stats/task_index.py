@@ -44,6 +44,20 @@ def find(sql: Sql, *, session_id: str | None = None, trace_id: str | None = None
     return [task_id for (task_id,) in sql.run(query, list(chosen.values()))]
 
 
+def started(sql: Sql, since_ns: int, until_ns: int, limit: int) -> list[tuple[str, int]]:
+    """The ids and start times of the newest tasks of a period. One with several parts starts once for each."""
+    query = "SELECT task_id, time_ns FROM task_events WHERE fact = 'task_started' AND time_ns >= ? AND time_ns < ?"
+    return sql.run(f"{query} ORDER BY time_ns DESC LIMIT ?", (since_ns, until_ns, limit))
+
+
+def studies(sql: Sql) -> list[tuple[str, int, int]]:
+    """Each study's name, its number of judged attempts and the time of its latest judgment, newest first."""
+    return sql.run(
+        "SELECT coalesce(session_id, ''), count(DISTINCT task_id), max(time_ns) FROM task_events"
+        " WHERE fact = 'trial_judged' GROUP BY 1 ORDER BY 3 DESC"
+    )
+
+
 def events(sql: Sql, task_id: str) -> list[Event]:
     """The events of a task, oldest first."""
     query = "SELECT body FROM task_events JOIN events USING (seq) WHERE task_id = ? ORDER BY time_ns, id"
