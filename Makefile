@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 PROTOC = $(BIN)/python -m grpc_tools.protoc -I proto --python_out=$(1) --pyi_out=$(1) proto/tokenless/v1/*.proto
 
-.PHONY: install up down add-host remove-host demo test test-hosts chaos bench lint proto docs lock
+.PHONY: install up down add-host remove-host demo test test-browser test-hosts chaos bench lint proto docs lock
 
 install: $(INSTALLED)
 
@@ -33,6 +33,9 @@ demo: $(INSTALLED)
 test: $(INSTALLED)-dev
 	@sh tests/run.sh $(VENV) --quiet --numprocesses auto --dist loadgroup
 
+test-browser: $(INSTALLED)-dev
+	$(BIN)/pytest --quiet tests/browser
+
 test-hosts: $(INSTALLED)-dev tests/hosts/node_modules
 	@sh tests/hosts/run.sh $(BIN)/pytest --quiet --numprocesses 2 tests/hosts
 
@@ -48,6 +51,7 @@ bench: export PYTHONPATH := tests
 bench: $(INSTALLED)-dev
 	$(BIN)/python tests/bench/reference.py $(REFERENCE)
 	$(BIN)/python tests/bench/stats.py
+	$(BIN)/python tests/bench/dashboard.py
 	$(BIN)/python tests/bench/replay.py
 	$(BIN)/python tests/bench/with_service.py $(BENCH)
 	$(BIN)/python tests/bench/events.py $(BENCH)

@@ -144,6 +144,8 @@ services:
       TOKENLESS_NATS_URL: nats://report:${NATS_REPORT_PASSWORD}@${NATS_ADDRESS:-nats}
       TOKENLESS_POSTGRES_URL: postgresql://tokenless_report:${POSTGRES_REPORT_PASSWORD}@${POSTGRES_ADDRESS:-postgres/tokenless}
       TOKENLESS_REPORT_TOKEN: ${REPORT_TOKEN}
+      TOKENLESS_DASHBOARD_HOSTS: ${DASHBOARD_HOSTS:-}
+      TOKENLESS_TRACE_URL: ${TRACE_URL:-}
 
   gateway:
     <<: *service

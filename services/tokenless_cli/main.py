@@ -17,6 +17,7 @@ COMMANDS = {
     "run": "run a command, and print the best view of its output",
     "retrieve": "print a stashed original, or a part of it",
     "stats": "report the savings, and control their recording",
+    "dashboard": "open the savings, tasks and studies in a browser",
     "efficiency": "measure and compare the cost per correctly completed task",
     "replay": "estimate the saving on Claude Code and Codex transcripts",
     "install": "set up an agent host",

@@ -17,9 +17,11 @@ from tokenless.stats.local import LocalStats
 from tokenless.stats.queries import Query
 from tokenless.stats.reports import Filter
 from tokenless.stats.store import Store
-from tokenless.suite import telemetry
+from tokenless.suite import http, telemetry
 from tokenless.suite.report import EPOCH
+from tokenless.suite.settings import SuiteSettings
 from tokenless_report import efficiency
+from tokenless_report.dashboard import site
 from tokenless_service import web
 
 MAX_ROWS = 100_000
@@ -67,8 +69,9 @@ def answer(store: Store | LocalStats, query: Query) -> Any:
         return queries.answer(sql, query._replace(chosen=query.chosen._replace(trace_id=trace_id)))
 
 
-def create(store: Store | LocalStats, guard: Callable[..., object]) -> FastAPI:
-    """The app. `guard` is a dependency that refuses strangers, such as `web.bearer`."""
+def create(store: Store | LocalStats, token: str, suite: SuiteSettings) -> FastAPI:
+    """The API and the dashboard, for the holders of `token`."""
+    guard = web.bearer(lambda: {http.digest(token): "reader"})
     routes = APIRouter(prefix="/v1", dependencies=[Depends(guard)], responses=web.FAILURES)
 
     def respond(request: Request, query: Query) -> Response:
@@ -98,6 +101,7 @@ def create(store: Store | LocalStats, guard: Callable[..., object]) -> FastAPI:
     routes.include_router(efficiency.routes(store))
     app = web.application("report")
     app.include_router(routes)
+    site.mount(app, store, token, suite)
     app.openapi = partial(_document, app.openapi)  # type: ignore[method-assign]
     return app
 

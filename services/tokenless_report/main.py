@@ -11,16 +11,16 @@ from tokenless.errors import InvalidInputError
 from tokenless.stats.postgres import PostgresStore
 from tokenless.stats.queries import Query
 from tokenless.stats.reports import Filter
-from tokenless.suite import bus, http, telemetry
+from tokenless.suite import bus, telemetry
 from tokenless.v1.calls_pb2 import ReportRequest, ReportResponse
 from tokenless_report import app
-from tokenless_service import calls, web
+from tokenless_service import calls
 from tokenless_service.shell import Service
 
 
 async def serve(service: Service) -> None:
     """Answer on HTTP, and on NATS too whenever it is there."""
-    readers = {http.digest(service.suite.require("report_token")): "reader"}
+    token = service.suite.require("report_token")
     with closing(PostgresStore(service.suite.require("postgres_url"))) as store:
 
         async def answer(message: Msg) -> bytes:
@@ -30,7 +30,7 @@ async def serve(service: Service) -> None:
             return ReportResponse(json=json.dumps(report)).SerializeToString()
 
         on_nats = [calls.answering(service, bus.REPORT, answer, ReportResponse)] if service.suite.nats_url else []
-        await service.run(*on_nats, app=app.create(store, web.bearer(lambda: readers)))
+        await service.run(*on_nats, app=app.create(store, token, service.suite))
 
 
 def _query(name: str, data: bytes) -> Query:

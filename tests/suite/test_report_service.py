@@ -103,6 +103,22 @@ def test_the_service_gives_figures_and_no_text(remote):
     assert (refused.status, "--local" in refused.err) == (2, True)
 
 
+def test_the_dashboard_has_every_page_and_no_text(report):
+    shown = {
+        "": "Net tokens saved",
+        "sessions?agent=other": "Latest records",
+        "session?id=s1": "Latest chains",
+        "record?id=2": "The report service has no text",
+        "tasks": "No task has been measured",
+        "studies": "No study has been judged",
+        "health": "Parked events",
+    }
+    for page, text in shown.items():
+        status, body = over_http(report, f"/dashboard/{page}", TOKEN)
+        assert (status, text in body.decode()) == (200, True), page
+        assert over_http(report, f"/dashboard/{page}")[0] == 401
+
+
 def test_the_sdk_asks_the_service_unless_it_has_a_data_dir(remote, monkeypatch, home):
     for name, value in remote.items():
         monkeypatch.setenv(name, value)

@@ -9,7 +9,7 @@ from tokenless.efficiency.verdicts import INCONCLUSIVE
 from tokenless.stats.render import escape
 
 _SHOWN = Context(prec=4)
-_REASONS = {
+REASONS = {
     "no_baseline": "No trial has the variant `baseline`.",
     "unpaired_trials": "Some trials have no partner in their pair.",
     "unjudged_trials": "Some trials are unjudged.",
@@ -77,7 +77,7 @@ def _comparison(found: Json, statistics: Json) -> Iterator[str]:
     if test := found["non_inferiority"]:
         result, margin = "shown" if test["shown"] else "not shown", 100 * statistics["margin"]
         yield f"  Non-inferiority   {result} at a margin of {margin:g} points (p = {test['p_value']:.2g})"
-    yield from (f"  {_REASONS[reason]}" for reason in found["reasons"])
+    yield from (f"  {REASONS[reason]}" for reason in found["reasons"])
     if more := found["more_pairs_needed"]:
         yield f"  Pairs still needed: about {more}, on new cases, if they go as these did."
     elif found["verdict"] == INCONCLUSIVE:

@@ -24,6 +24,10 @@ class SuiteSettings(NamedTuple):
     token: str = ""
     report_url: str = ""
     report_token: str = ""
+    dashboard_hosts: str = ""
+    """The names, between commas, that the dashboard answers to besides `localhost` and IP addresses."""
+    trace_url: str = ""
+    """Where the user's backend shows a trace, with `{trace_id}` in the place of its id."""
 
     def require(self, field: str) -> str:
         """A setting that the caller cannot do without."""

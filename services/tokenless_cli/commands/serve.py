@@ -13,7 +13,9 @@ from tokenless_cli.console import Console
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--port", type=port, default=0, metavar="N", help="for the report API (default: 0, a free one)")
+    parser.add_argument(
+        "--port", type=port, default=0, metavar="N", help="for reports and pages (default: 0, a free one)"
+    )
     parser.add_argument("--detach", action="store_true", help="start in the background, unless one is serving already")
     parser.add_argument(
         "--idle-minutes",
@@ -35,7 +37,7 @@ def run(args: argparse.Namespace, console: Console) -> None:
     elif resident := entry.connect(chosen.data_dir):
         resident.close()
     else:
-        _detach(chosen.data_dir, [f"--port={args.port}", f"--idle-minutes={args.idle_minutes}"], console)
+        detach(chosen.data_dir, [f"--port={args.port}", f"--idle-minutes={args.idle_minutes}"], console)
 
 
 def port(text: str) -> int:
@@ -52,8 +54,8 @@ def minutes(text: str) -> float:
     return float(text)
 
 
-def _detach(folder: Path, flags: list[str], console: Console) -> None:
-    """The server gets none of our streams, for whose end a host would wait, and keeps no project's folder busy."""
+def detach(folder: Path, flags: list[str], console: Console) -> None:
+    """Start a server. It gets none of our streams, for whose end a host would wait, and keeps no folder busy."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with open(folder / "serve.log", "wb", opener=lambda path, how: os.open(path, how | os.O_APPEND, 0o600)) as log:

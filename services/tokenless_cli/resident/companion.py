@@ -56,12 +56,11 @@ async def _report(
     import uvicorn
 
     from tokenless.stats.local import LocalStats
-    from tokenless.suite.http import digest
     from tokenless_report import app
     from tokenless_service import web
 
     with closing(LocalStats(settings, warn)) as stats:
-        reports = app.create(stats, web.bearer(lambda: {digest(token): "owner"}))
+        reports = app.create(stats, token, settings.suite)
         config = uvicorn.Config(reports, log_config=None, lifespan="off", timeout_graceful_shutdown=1)
         server = web.Server(config)
         stopped.add_done_callback(lambda _: setattr(server, "should_exit", True))

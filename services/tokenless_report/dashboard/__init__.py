@@ -1,0 +1,1 @@
+"""The pages that the report service and `tokenless serve` both show."""
