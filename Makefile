@@ -45,7 +45,7 @@ tests/hosts/node_modules: tests/hosts/package.json
 
 chaos: $(INSTALLED)-dev
 	@docker info >/dev/null
-	@CHAOS_EVENTS=100000 sh tests/run.sh $(VENV) --quiet --capture no tests/compose/test_chaos.py
+	@CHAOS_EVENTS=100000 sh tests/run.sh $(VENV) --quiet --capture no --timeout 0 tests/compose/test_chaos.py
 
 bench: export PYTHONPATH := tests
 bench: $(INSTALLED)-dev

@@ -55,7 +55,11 @@ def test_a_signal_reaches_the_agent_and_ends_us_as_it_did_the_agent():
 
 
 def test_ctrl_c_reaches_the_agent_once_and_the_gateway_goes_on():
-    agent = f"import signal, time\nsignal.signal(2, lambda *_: print('got it'))\nprint('ready')\ninput()\n{LATER}"
+    # A handler would not run if the signal came just before `input` blocked, so the agent waits for the signal itself.
+    agent = (
+        "import signal, time\nsignal.pthread_sigmask(signal.SIG_BLOCK, {2})\nprint('ready')\n"
+        "signal.sigwait({2})\nprint('got it')\ninput()\ntime.sleep(0.2)\nassert not signal.sigpending()\n"
+    ) + LATER
     terminal, inside = pty.openpty()
     with Provider(steps()) as provider, open(terminal, "r+b", buffering=0) as keyboard:
         command = [EXECUTABLE, "wrap", "--upstream", provider.url, "--", sys.executable, "-uc", agent]
