@@ -51,7 +51,7 @@ def variables(text):
 
 
 class Stack:
-    """It has a name and ports of its own, and beside it a receiver of spans and a provider that echoes a tool result."""
+    """It has its own name and ports, and beside it a receiver of spans and a provider that echoes a tool result."""
 
     def __init__(self, folder):
         self.folder = folder
