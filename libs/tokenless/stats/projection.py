@@ -91,6 +91,7 @@ class Totals(NamedTuple):
 
 _GROUP = "operation, disposition, dry_run"
 _KEY = f"day, {', '.join(FACETS)}, {_GROUP}"
+_ALL_DAYS = -1  # its rows, whose facets are empty, hold the sums of all the others
 _STARTS = "stage IS NULL"
 _RERUN = "repeats = 1 AND follows = 0"
 _EXACT = "before_exact IS NOT NULL AND after_exact IS NOT NULL"
@@ -180,8 +181,7 @@ def project(sql: Sql, entries: Sequence[Entry]) -> None:
 
 def overall(sql: Sql) -> list[Totals]:
     """The `Totals` of every call."""
-    measures = ", ".join(f"CAST(SUM({name}) AS BIGINT)" for name in Totals._fields[3:])
-    return list(map(Totals._make, sql.run(f"SELECT {_GROUP}, {measures} FROM totals GROUP BY {_GROUP}")))
+    return list(map(Totals._make, sql.run(f"SELECT {', '.join(Totals._fields)} FROM totals WHERE day = {_ALL_DAYS}")))
 
 
 def sums(chosen: str, stages: str, sign: str = "", group: str = _GROUP) -> str:
@@ -206,7 +206,14 @@ def _relate(sql: Sql, chosen: str, parameters: Sequence[int]) -> None:
 def _add_to_totals(sql: Sql, chosen: str, parameters: Sequence[int], sign: str = "") -> None:
     additions = ", ".join(f"{name} = totals.{name} + excluded.{name}" for name in _MEASURES)
     rows = sums(chosen, "TRUE", sign, _KEY.replace("day", f"time_ns / {DAY_NS}", 1))
-    sql.run(f"INSERT INTO totals {rows} ON CONFLICT ({_KEY}) DO UPDATE SET {additions}", parameters)
+    measures = Totals._fields[3:]
+    rolled_up = ", ".join([str(_ALL_DAYS), *["''"] * len(FACETS), _GROUP, *(f"SUM({name})" for name in measures)])
+    sql.run(
+        f"WITH added ({_KEY}, {', '.join(measures)}) AS ({rows})"
+        f" INSERT INTO totals SELECT * FROM added UNION ALL SELECT {rolled_up} FROM added GROUP BY {_GROUP}"
+        f" ON CONFLICT ({_KEY}) DO UPDATE SET {additions}",
+        parameters,
+    )
 
 
 def _call(entry: Entry) -> Call | None:
