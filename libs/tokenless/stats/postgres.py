@@ -16,6 +16,8 @@ from tokenless.suite.postgres import Connection, Postgres
 # A batch touches a few rows of tables that grow faster than their statistics. Left to guess, the planner scans them.
 _AVOIDED = ("seqscan", "bitmapscan", "hashjoin", "mergejoin", "material", "sort")
 _BY_INDEX = "".join(f"SET LOCAL enable_{plan} = off; " for plan in _AVOIDED) + "SET LOCAL jit = off"
+# Until a table is analysed, the planner would fetch and sort every call to find the newest few.
+_IN_ORDER = "SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off"
 
 
 class PostgresSql:
@@ -75,7 +77,7 @@ class PostgresStore(Store):
     def reading(self) -> Iterator[Sql]:
         """See `Store.reading`."""
         with self._database.transaction() as connection:
-            connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET LOCAL jit = off")
+            connection.execute(f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; {_IN_ORDER}")
             yield PostgresSql(connection)
 
     @contextmanager
