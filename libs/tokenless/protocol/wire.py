@@ -67,7 +67,7 @@ def _fields(record: Any) -> dict[str, Any]:
     return {
         name: sorted(value) if isinstance(value, frozenset) else value
         for name, value in record._asdict().items()
-        if value is not None or record.__annotations__[name] is Any
+        if value is not None or type(record).__annotations__[name] is Any
     }
 
 
