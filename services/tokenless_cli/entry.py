@@ -1,12 +1,13 @@
 """The entry point. It hands a call to the resident process if one answers, and otherwise makes it here.
 
-An agent waits for every start, so this imports nothing that Python has not loaded already, but for `_socket`.
+An agent waits for every start, so this imports nothing that Python has not loaded already, but for `_socket` and `gc`.
 
 The resident process greets; the caller sends its arguments and variables; the resident process may ask for stdin, and
 then answers or hangs up. A caller that takes the answer says so, and only then is the SLS line written.
 """
 
 import _socket
+import gc
 import marshal
 import os
 import sys
@@ -42,9 +43,7 @@ def main() -> int:
                     stream.flush()
                 os._exit(status)  # nothing is left to release, and an orderly exit takes 2 ms
             resident.close()
-        from tokenless_cli.main import run_here
-
-        return run_here(argv, call_id, *taken)
+        return _run_here(argv, call_id, taken)
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries to flush it again at exit
         if isinstance(error, BrokenPipeError):  # as in `| head`
@@ -53,6 +52,20 @@ def main() -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+
+
+def _run_here(argv: list[str], call_id: str | None, taken: list[bytes]) -> int:
+    """A call that an agent waits for is over too soon to need its garbage collected, or an orderly exit."""
+    awaited = bool(argv) and argv[0] in SERVED
+    if awaited:
+        gc.disable()
+    from tokenless_cli.main import run_here
+
+    status = run_here(argv, call_id, *taken)
+    if awaited:
+        sys.stderr.flush()
+        os._exit(status)
+    return status
 
 
 def connect(data_dir: str | os.PathLike[str], seconds: float = _GREETING_SECONDS) -> _socket.socket | None:

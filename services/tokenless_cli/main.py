@@ -46,7 +46,9 @@ def build_parser(
     parser = kind(prog="tokenless", description="Cut what LLM agents pay for tool output.")
     parser.add_argument("-V", "--version", action="version", version=f"tokenless {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
+    # Only the top-level help and its errors need every command, and listing them takes 2 ms.
+    listed = {name: summary for name, summary in COMMANDS.items() if name in wanted} or COMMANDS
+    for name, summary in listed.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name in wanted:
             module = import_module(f"tokenless_cli.commands.{name.replace('-', '_')}")

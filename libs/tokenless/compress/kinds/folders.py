@@ -1,7 +1,7 @@
 """Recursive listings, as from `ls -R`: a line for each folder, which is named once and not by its whole path."""
 
 import re
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from tokenless.compress.view import AppliedOperation, ContentType, Draft, Output
 
@@ -16,12 +16,11 @@ _HEADING = re.compile(r"\n\n[^\s:]*/[^\s:]++:\n(?:\S++\n|\n)")
 _BLOCK = re.compile(r"([^\s:]*[^\s:/]):((?:\n[^\s/]++)*+)")
 
 
-@dataclass
-class _Folder:
+class _Folder(NamedTuple):
     path: str
     label: str
     depth: int
-    names: dict[str, None] = field(default_factory=dict)
+    names: dict[str, None]
 
 
 def recognises(output: Output) -> bool:
