@@ -80,7 +80,9 @@ class Database:
             with suppress(FileNotFoundError):
                 if (mode := os.stat(f"{self.path}{suffix}").st_mode) & 0o077:
                     os.chmod(f"{self.path}{suffix}", mode & 0o700)
-        connection = sqlite3.connect(self.path, self._wait_seconds, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(
+            self.path, timeout=self._wait_seconds, isolation_level=None, check_same_thread=False
+        )
         try:
             self._use_write_ahead_log(connection)
             connection.execute("PRAGMA synchronous = NORMAL")

@@ -1,13 +1,12 @@
 """The entry point. It hands a call to the resident process if one answers, and otherwise makes it here.
 
-An agent waits for every start, so this imports nothing that Python has not loaded already, but for `_socket` and `gc`.
+An agent waits for every start, so this imports nothing that Python has not loaded already, but for `_socket`.
 
 The resident process greets; the caller sends its arguments and variables; the resident process may ask for stdin, and
 then answers or hangs up. A caller that takes the answer says so, and only then is the SLS line written.
 """
 
 import _socket
-import gc
 import marshal
 import os
 import sys
@@ -56,6 +55,8 @@ def main() -> int:
 
 def _run_here(argv: list[str], call_id: str | None, taken: list[bytes]) -> int:
     """A call that an agent waits for is over too soon to need its garbage collected, or an orderly exit."""
+    import gc
+
     awaited = bool(argv) and argv[0] in SERVED
     if awaited:
         gc.disable()

@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -15,4 +16,5 @@ def _end_the_resident_process(home):
     while log.exists() and "Serving" not in log.read_text() and time.monotonic() < deadline:
         time.sleep(0.05)
     if about.exists():
-        os.kill(json.loads(about.read_text())["pid"], signal.SIGTERM)
+        with suppress(ProcessLookupError):  # a test may have ended its own
+            os.kill(json.loads(about.read_text())["pid"], signal.SIGTERM)

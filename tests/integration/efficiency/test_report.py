@@ -87,7 +87,7 @@ ID = "1-baseline"
         (record("tool", ID, tool_name=None), "`tool_name`"),
         (record("request", ID, record_type="context"), "`decision`"),
         ('["SECRET"]', "a record must be a JSON object"),
-        pytest.param('{"a":' * 50_000, "nested too deeply", id="deep"),
+        pytest.param('{"a":' + "[" * 900_000, "nested too deeply", id="deep"),
         pytest.param("SECRET" * 200_000, "must be under", id="long"),
     ],
 )
