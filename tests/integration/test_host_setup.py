@@ -112,7 +112,7 @@ def test_a_file_that_install_made_goes_again(host, settings):
         ("cursor", '{"mcpServers": null}', "mcpServers is null"),
         ("cursor", "{,}", "line 1"),
         ("cursor", "{} /* open", "line 1"),
-        pytest.param("cursor", "[" * 900_000, "recursion", id="deep"),
+        pytest.param("cursor", "[" * 900_000, "while decoding a JSON array", id="deep"),
         ("gemini", "{}".encode("utf-16"), "not UTF-8"),
         ("codex", "model = \n", "line 1"),
         ("opencode", "// mine\n", "another plugin"),
