@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import tomllib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ ANTHROPIC = "https://api.anthropic.com"
 OPENAI = "https://api.openai.com/v1"
 CHATGPT = "https://chatgpt.com/backend-api/codex"
 
+_BASE_URL_VARIABLES = {"anthropic": ("ANTHROPIC_BASE_URL",), "openai": ("OPENAI_BASE_URL", "OPENAI_API_BASE")}
 _RUNNERS = ("npx", "bunx", "pnpx")
 
 
@@ -41,8 +42,11 @@ class Launch(NamedTuple):
         return {name: given.get(name) or root or Upstream.at(url) for name, url in self.upstreams.items()}
 
 
-def prepare(argv: Sequence[str], env: Mapping[str, str], base: str, scratch: Path) -> Launch:
-    """Point the agent that `argv` starts at `base`. None of its own files is changed; ours go in `scratch`."""
+def prepare(argv: Sequence[str], env: Mapping[str, str], base: str, scratch: Path, named: Collection[str]) -> Launch:
+    """Point the agent that `argv` starts at `base`. None of its own files is changed; ours go in `scratch`.
+
+    `named` has the names of the upstreams that the user gave.
+    """
     local = ",".join(filter(None, (env.get("no_proxy") or env.get("NO_PROXY"), "127.0.0.1")))
     ours = {**env, "no_proxy": local, "NO_PROXY": local}
     if not shutil.which("tokenless", path=env.get("PATH")):
@@ -55,15 +59,24 @@ def prepare(argv: Sequence[str], env: Mapping[str, str], base: str, scratch: Pat
                 return _claude_code(program, arguments, ours, base, scratch)
             case "codex":
                 return _codex(program, arguments, ours, base)
-    # With /v1, since some libraries add that to Anthropic's base URL and some expect it there.
-    upstreams = {
-        "anthropic": env.get("ANTHROPIC_BASE_URL") or f"{ANTHROPIC}/v1",
-        "openai": env.get("OPENAI_BASE_URL") or env.get("OPENAI_API_BASE") or OPENAI,
-    }
-    ours |= {"ANTHROPIC_BASE_URL": f"{base}anthropic"} | dict.fromkeys(
-        ("OPENAI_BASE_URL", "OPENAI_API_BASE"), f"{base}openai"
-    )
-    return Launch(list(argv), ours, upstreams)
+    return _other(list(argv), ours, base, named)
+
+
+def _other(argv: list[str], env: dict[str, str], base: str, named: Collection[str]) -> Launch:
+    """No provider is assumed: our variables would outrank a `.env` file, and send its key to the wrong company."""
+    upstreams: dict[str, str] = {}
+    pointers: dict[str, str] = {}
+    for name, variables in _BASE_URL_VARIABLES.items():
+        url = next(filter(None, map(env.get, variables)), "")
+        if url or name in named or "" in named:
+            upstreams[name] = url
+            pointers |= dict.fromkeys(variables, base + name)
+    if not upstreams:
+        raise InvalidInputError(
+            f"cannot tell which provider {argv[0]!r} uses; name it with --upstream (such as {ANTHROPIC} or {OPENAI}),"
+            " or in ANTHROPIC_BASE_URL or OPENAI_BASE_URL"
+        )
+    return Launch(argv, env | pointers, upstreams)
 
 
 def _claude_code(program: list[str], arguments: list[str], env: dict[str, str], base: str, scratch: Path) -> Launch:

@@ -41,8 +41,9 @@ def run(args: argparse.Namespace, console: Console) -> int:
         transport.listen("127.0.0.1", 0) as listener,
     ):
         base = f"{transport.url_of(listener)}{routes.TASK_PREFIX}{task_id}"
-        launch = agents.prepare(argv, console.env, base, Path(scratch))
-        upstreams = launch.routed(routes.upstreams(args.upstream))
+        given = routes.upstreams(args.upstream)
+        launch = agents.prepare(argv, console.env, base, Path(scratch), given)
+        upstreams = launch.routed(given)
         args.measure_efficiency, args.shell_retrieval = True, args.shell_retrieval or launch.shell_retrieval
         with closing(Calls(chosen, flags.plan(args))) as calls:
             try:

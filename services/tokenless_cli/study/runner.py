@@ -98,10 +98,11 @@ class Runner:
         with transport.listen("127.0.0.1", 0) as listener, chdir(work):  # where the agent finds a project's settings
             if not shutil.which(argv[0], path=env.get("PATH")):  # which is to leave no attempt of unknown cost
                 raise InvalidInputError(f"cannot run the agent {argv[0]!r}; start its path with {{here}}")
+            given = routes.upstreams([self.upstream] if self.upstream else args.upstream)
             launch = agents.prepare(
-                argv, env, f"{transport.url_of(listener)}{routes.TASK_PREFIX}{task_id}", work.parent
+                argv, env, f"{transport.url_of(listener)}{routes.TASK_PREFIX}{task_id}", work.parent, given
             )
-            upstreams = launch.routed(routes.upstreams([self.upstream] if self.upstream else args.upstream))
+            upstreams = launch.routed(given)
             args.shell_retrieval |= launch.shell_retrieval
             attempt, chosen = Attempt(0, task_id), settings.load(self.warn, env)
             with closing(spending.Gate(chosen, flags.plan(args), limits, lambda: self.task(attempt))) as gate:

@@ -87,7 +87,7 @@ def test_bad_arguments_start_nothing(argv):
 @pytest.fixture
 def prepare(home, monkeypatch):
     monkeypatch.chdir(home.parent)
-    return lambda *argv, **env: agents.prepare(argv, {"HOME": str(home), "PATH": "/none"} | env, BASE, home)
+    return lambda *argv, **env: agents.prepare(argv, {"HOME": str(home), "PATH": "/none"} | env, BASE, home, ())
 
 
 def save(file, text):
@@ -97,8 +97,14 @@ def save(file, text):
 
 def test_an_agent_keeps_the_provider_that_its_variables_name(prepare):
     launch = prepare("agent", OPENAI_BASE_URL=f"{NOWHERE}/api")
-    assert launch.upstreams == {"anthropic": f"{agents.ANTHROPIC}/v1", "openai": f"{NOWHERE}/api"}
+    assert launch.upstreams == {"openai": f"{NOWHERE}/api"}
+    assert "ANTHROPIC_BASE_URL" not in launch.env
     assert not launch.shell_retrieval
+
+
+def test_an_unknown_agent_s_key_is_sent_to_no_assumed_provider(prepare):
+    with pytest.raises(ValueError, match="cannot tell which provider 'agent' uses"):
+        prepare("agent", OPENAI_API_KEY="made-up")
 
 
 def test_claude_code_keeps_the_provider_and_the_settings_that_it_had(prepare, home):
